@@ -1,0 +1,1 @@
+"""Runs over files: planning the outputs, and producing each."""

@@ -1,0 +1,97 @@
+"""The exact nearest centre for a tile of points: the one assignment loop of the package.
+
+Cost per tile: k / WIDTH vector steps to rule centres out by the tile's box, then one step for
+each centre that is left.
+"""
+
+import numpy as np
+
+from quantize.cluster.points import Points, bound_tile, empty_points
+from quantize.jit import helper, kernel
+from quantize.jit.lanes import (
+    WIDTH,
+    Array,
+    Lanes,
+    bits,
+    largest,
+    load,
+    lowest_bit,
+    maximum,
+    minimum,
+    multiply_add,
+    padded,
+    positions,
+    select,
+    splat,
+    store,
+)
+
+
+def as_columns(centers: Array, dtype: np.dtype | type, capacity: int = 0) -> Array:
+    """(k, dims) centres as the kernels read them: one row per axis, in whole vectors."""
+    columns = np.zeros((centers.shape[1], padded(max(len(centers), capacity))), dtype)
+    columns[:, : len(centers)] = centers.T
+    return columns
+
+
+@helper
+def tile_distances(points: Points, tile: int, centers: Array, center: int) -> Lanes:
+    """Squared distances from a tile's points to one centre."""
+    distances = splat(0, centers.dtype)
+    for axis in range(points.dims):
+        offset = load(points.values, (tile, axis, 0)) - centers[axis, center]
+        distances = multiply_add(offset, offset, distances)
+    return distances
+
+
+@helper
+def nearest_two(
+    points: Points, tile: int, centers: Array, k: int, reach: float, exact_second: bool
+) -> tuple[Lanes, Lanes, Lanes]:
+    """Each point's nearest centre, and its squared distances to that and to the runner-up.
+
+    `reach` is a guess at the largest distance that will be found. A good guess saves time, and
+    a wrong one is noticed and corrected. Ties go to the lowest centre.
+    """
+    while True:
+        labels = splat(0, np.int32)
+        best = second = splat(np.inf, centers.dtype)
+        for block in range(0, k, WIDTH):
+            gaps = splat(0, centers.dtype)
+            for axis in range(points.dims):
+                along = load(centers, (axis, block))
+                outside = along - minimum(maximum(along, points.low[axis, tile]), points.high[axis, tile])
+                gaps = multiply_add(outside, outside, gaps)
+            near = bits((gaps <= reach) & (positions() < k - block))
+            while near:
+                center = block + lowest_bit(near)
+                near &= near - 1
+                distances = tile_distances(points, tile, centers, center)
+                second = minimum(second, maximum(best, distances))
+                labels = select(distances < best, center, labels)
+                best = minimum(distances, best)
+        needed = largest(second if exact_second else best)
+        if not needed > reach:
+            return labels, best, second
+        reach = needed
+
+
+@kernel
+def _nearest_rows(rows: Array, centers: Array, k: int, tile: Points, labels: Array, distances: Array) -> None:
+    for first in range(0, len(rows), WIDTH):
+        for lane in range(WIDTH):
+            for axis in range(tile.dims):
+                tile.values[0, axis, lane] = rows[min(first + lane, len(rows) - 1), axis]
+        bound_tile(tile, 0)
+        nearest, best, _ = nearest_two(tile, 0, centers, k, np.inf, False)
+        store(labels, first, nearest)
+        store(distances, first, best)
+
+
+def nearest_rows(rows: Array, centers: Array) -> tuple[Array, Array]:
+    """Each row's nearest centre and its squared distance, for rows that are searched only once."""
+    count, dims = rows.shape
+    labels, distances = np.empty(padded(count), np.int32), np.empty(padded(count), rows.dtype)
+    tile = empty_points(WIDTH, dims, rows.dtype)
+    _nearest_rows(np.ascontiguousarray(rows), as_columns(centers, rows.dtype), len(centers), tile, labels, distances)
+    return labels[:count], distances[:count]

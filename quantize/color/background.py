@@ -1,0 +1,19 @@
+"""Flattening a transparent picture onto one colour, as viewers do: in sRGB values."""
+
+import numpy as np
+
+from quantize.jit.lanes import Array
+from quantize.jit.pool import spans
+
+BAND_PIXELS = 1 << 16
+
+
+def flatten(image: Array, color: tuple[int, ...]) -> Array:
+    """An (H, W, 4) picture over an opaque colour, as (H, W, 3)."""
+    flat, backdrop = np.empty((*image.shape[:2], 3), np.uint8), np.array(color[:3], np.uint16)
+    for start, stop in spans(len(image), 1 + BAND_PIXELS // image.shape[1]):
+        alpha = image[start:stop, :, 3].astype(np.uint16)
+        for channel in range(3):
+            mixed = image[start:stop, :, channel] * alpha + backdrop[channel] * (255 - alpha)
+            flat[start:stop, :, channel] = (mixed + 127) // 255
+    return flat

@@ -1,0 +1,101 @@
+"""Pixels as kernels read them, and colours packed into 32 bits.
+
+A packed colour has red in its lowest byte and alpha in its highest. Every invisible pixel reads
+as TRANSPARENT, whatever lies under it.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from quantize.jit import Static, helper, kernel
+from quantize.jit.lanes import WIDTH, Array, Lanes, convert, largest, load, load_quads, load_triples, maximum, minimum, select, smallest, splat
+from quantize.jit.pool import parallel_map, spans
+
+TRANSPARENT = 0
+VISIBLE = 0x01000000  # packed colours from here up have some alpha
+OPAQUE = 0xFF000000  # and from here up, full alpha
+BLACK = OPAQUE
+WHITE = 0xFFFFFFFF
+CHUNK_PIXELS = 1 << 21
+
+
+class Pixels(NamedTuple):
+    data: Array  # flat bytes, of at least WIDTH pixels
+    channels: int  # 1 (gray), 3 (RGB) or 4 (RGBA)
+    height: int
+    width: int
+
+    @property
+    def size(self) -> int:
+        return self.height * self.width
+
+
+def as_pixels(image: Array) -> Pixels:
+    """A view of an (H, W, 1, 3 or 4) uint8 array; a copy if it is strided or tiny."""
+    height, width, channels = image.shape
+    data = image.ravel()
+    if height * width < WIDTH:
+        data = np.resize(data, WIDTH * channels)
+    return Pixels(data, Static(channels), height, width)
+
+
+def pack(colors: Array) -> Array:
+    """(n, 3 or 4) uint8 colours, packed."""
+    rgba = np.full((len(colors), 4), 255, np.uint8)
+    rgba[:, : colors.shape[1]] = colors
+    packed = rgba.view(np.uint32).ravel()
+    packed[packed < VISIBLE] = TRANSPARENT
+    return packed
+
+
+def unpack(packed: Array) -> Array:
+    """An (n, 4) uint8 view of packed colours."""
+    return packed.view(np.uint8).reshape(-1, 4)
+
+
+@helper
+def load_colors(pixels: Pixels, first: int) -> Lanes:
+    """WIDTH pixels, packed."""
+    if pixels.channels == 1:
+        return convert(load(pixels.data, first), np.uint32) * 0x010101 | OPAQUE
+    if pixels.channels == 3:
+        return load_triples(pixels.data, 3 * first) | OPAQUE
+    colors = load_quads(pixels.data, 4 * first)
+    return select(colors < VISIBLE, TRANSPARENT, colors)
+
+
+@helper
+def color_at(pixels: Pixels, position: int) -> int:
+    """One pixel, packed."""
+    data, at = pixels.data, position * pixels.channels
+    first = np.int64(data[at])
+    if pixels.channels == 1:
+        return first * 0x010101 | OPAQUE
+    color = first | np.int64(data[at + 1]) << 8 | np.int64(data[at + 2]) << 16
+    if pixels.channels == 3:
+        return color | OPAQUE
+    return color | np.int64(data[at + 3]) << 24 if data[at + 3] else TRANSPARENT
+
+
+@kernel
+def _extremes(pixels: Pixels, start: int, stop: int, found: Array) -> None:
+    low, high = splat(WHITE, np.uint32), splat(TRANSPARENT, np.uint32)
+    for at in range(start, stop, WIDTH):
+        colors = load_colors(pixels, min(at, stop - WIDTH))
+        low, high = minimum(low, colors), maximum(high, colors)
+    found[0], found[1] = smallest(low), largest(high)
+
+
+def alpha_extremes(pixels: Pixels, threads: int | None) -> Array:
+    """Packed colours with the picture's lowest and highest alpha."""
+    if pixels.channels < 4:
+        return np.array([OPAQUE, OPAQUE], np.uint32)
+
+    def scan(span: tuple[int, int]) -> Array:
+        found = np.empty(2, np.uint32)
+        _extremes(pixels, *span, found)
+        return found
+
+    found = np.array(parallel_map(scan, spans(max(pixels.size, WIDTH), CHUNK_PIXELS), threads))
+    return np.array([found.min(), found.max()])

@@ -1,0 +1,144 @@
+"""The one reader behind every entry point: any source to upright 8-bit sRGB pictures."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from io import BytesIO, TextIOBase
+from math import isfinite
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from quantize.errors import (
+    BadImageError,
+    InvalidTypeError,
+    InvalidValueError,
+    QuantizeError,
+    file_error,
+)
+from quantize.files import containers, pillow
+from quantize.files.arrays import from_array
+from quantize.files.limits import too_large
+from quantize.jit.lanes import Array
+
+ImageSource = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | Image.Image | Array
+X_RESOLUTION = 282
+
+
+class Picture(NamedTuple):
+    pixels: Array  # (H, W, 1, 3 or 4) uint8
+    dpi: tuple[float, float] | None = None
+
+
+def _resolution(image: Image.Image, swapped: bool) -> tuple[float, float] | None:
+    """The stated resolution. Pillow makes one up for a TIFF or JPEG that states none."""
+    dpi = image.info.get("dpi")
+    from_tags = image.format == "TIFF" or (image.format in ("JPEG", "MPO") and image.info.get("jfif_unit") not in (1, 2))
+    if not dpi or (from_tags and X_RESOLUTION not in image.getexif()):
+        return None
+    across, down = map(float, dpi[::-1] if swapped else dpi)
+    return (across, down) if all(isfinite(value) and 1 <= value < 1e6 for value in (across, down)) else None
+
+
+@contextmanager
+def _explained(name: str | None) -> Iterator[None]:
+    """Turn whatever a decoder raises into one of our errors, with the file's name."""
+    try:
+        try:
+            yield
+        except (QuantizeError, MemoryError):
+            raise
+        except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+            raise too_large("it has") from None
+        except Exception as error:  # decoders raise many kinds on damaged data
+            if isinstance(error, OSError) and error.errno:
+                raise file_error(error, "cannot be read") from error
+            detail = " ".join(str(error).split())
+            raise BadImageError(f"cannot be decoded; it may be cut off or damaged ({detail})") from error
+    except QuantizeError as error:
+        error.source = name
+        raise
+
+
+def _content(file: Any) -> bytes:
+    if isinstance(file, TextIOBase):
+        raise InvalidTypeError("the file is open in text mode; open it with 'rb'")
+    if getattr(file, "seekable", bool)():  # as Pillow does, so a file that was just written works
+        file.seek(0)
+    return bytes(file.read())
+
+
+def _open(source: Any, cleanup: ExitStack) -> containers.Contents:
+    if isinstance(source, Image.Image):
+        if 0 in source.size:
+            raise InvalidValueError(f"the picture is empty: its size is {source.size}")
+        cleanup.callback(source.seek, source.tell())
+        return containers.image_contents(source)
+    if isinstance(source, str | os.PathLike):
+        file = cleanup.enter_context(open(source, "rb"))
+        if file.seekable():
+
+            def open_by_name() -> Image.Image:
+                # Given a name, Pillow imports only the plugin that the extension suggests. It
+                # must then forget the name, or it maps the file and scrambles rotated TIFFs.
+                image = cleanup.enter_context(Image.open(source))
+                image.filename = ""
+                return image
+
+            return containers.file_contents(file, open_by_name)
+        source = file
+    if hasattr(source, "read"):
+        source = _content(source)
+    if not isinstance(source, bytes | bytearray | memoryview):
+        raise InvalidTypeError(
+            f"a picture is a path, bytes, a binary file, a Pillow image or an array, not {type(source).__name__}"
+        )
+    memory = BytesIO(source)
+    return containers.file_contents(memory, lambda: Image.open(memory))
+
+
+def is_array(source: object) -> bool:
+    return hasattr(source, "__array__") and not isinstance(source, Image.Image)
+
+
+def read_pages(source: ImageSource, threads: int | None, frame: int | None = None) -> Iterator[Picture]:
+    """Each page in turn, or only number `frame`. Only that way may the source be an animation."""
+    if is_array(source):
+        if frame:
+            raise InvalidValueError(f"there is no frame {frame}: an array is one picture")
+        yield Picture(from_array(np.asarray(source)))
+        return
+    name = os.fspath(source) if isinstance(source, str | os.PathLike) else None
+    with _explained(name), ExitStack() as cleanup:
+        frames, animated, tags = _open(source, cleanup)
+        if frame is not None:
+            if frame >= len(frames):
+                raise InvalidValueError(f"there is no frame {frame}: the last is {len(frames) - 1}")
+            frames = [frames[frame]]
+        elif animated:
+            raise BadImageError(
+                f"it is an animation of {len(frames)} frames, and only still pictures can be "
+                "reduced; save the frames that you want as separate files"
+            )
+        while frames:
+            image = frames.pop(0)()
+            pixels, swapped = pillow.to_array(image, tags, image is not source, threads)
+            picture = Picture(pixels, _resolution(image, swapped))
+            if not frames:
+                # Let go of the decoder's own copy before the caller starts to work.
+                if image is not source:
+                    image.close()
+                cleanup.close()
+            yield picture
+
+
+def rereadable(sources: Any) -> list[ImageSource]:
+    """One source or many, as a list of sources that can each be read more than once."""
+    single = isinstance(sources, str | bytes | bytearray | memoryview) or hasattr(sources, "read")
+    if single or is_array(sources) or not isinstance(sources, Iterable):
+        sources = [sources]
+    listed = [_content(source) if hasattr(source, "read") else source for source in sources]
+    if not listed:
+        raise InvalidValueError("there are no pictures to take a palette from")
+    return listed

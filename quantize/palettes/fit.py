@@ -1,0 +1,100 @@
+"""From a survey to a palette: k-means on coarse cells, then a few passes on the colours themselves."""
+
+from itertools import islice
+
+import numpy as np
+
+from quantize.cluster.breathing import STRIDE, breathe
+from quantize.cluster.lloyd import Clustering
+from quantize.cluster.minibatch import RunningMeans, batches
+from quantize.cluster.points import Points, bound_tiles, empty_points
+from quantize.cluster.seeding import Draws, seed
+from quantize.color.pixels import OPAQUE, TRANSPARENT, unpack
+from quantize.color.spaces import Space, convert_into, from_space, named_space
+from quantize.errors import InvalidValueError
+from quantize.jit.lanes import Array
+from quantize.options import Options
+from quantize.palettes import alpha
+from quantize.palettes.cells import merge_cells
+from quantize.palettes.effort import Effort, plan
+from quantize.palettes.histogram import Histogram
+from quantize.palettes.protect import protect
+from quantize.palettes.survey import Survey
+
+# The first cycle of breathing replaces one centre in this many; later ones replace fewer.
+CENTERS_PER_BREATH = 7
+# A random start is far from any optimum, so it gets this many times the usual passes.
+ROUGH_START_FACTOR = 5
+LUMA = np.array([299, 587, 114, 256_000])
+
+
+def _color_points(histogram: Histogram, space: Space, dims: int, first_lifted: int) -> Points:
+    points = empty_points(len(histogram.colors), dims)
+    convert_into(histogram.colors, space, points.values)
+    points.weights.ravel()[: len(histogram.counts)] = histogram.counts
+    if first_lifted < len(histogram.colors):
+        alpha.lift(points.values, first_lifted, space)
+    bound_tiles(points)
+    return points
+
+
+def _lloyd(search: Clustering, options: Options, effort: Effort, draws: Draws) -> None:
+    rough = options.init != "k-means++"
+    search.run(effort.moves * (ROUGH_START_FACTOR if rough else 1), stride=STRIDE)
+    deepest = (search.k - search.fixed) / CENTERS_PER_BREATH
+    depths = [max(1, round(deepest * (1 - cycle / effort.cycles))) for cycle in range(effort.cycles)]
+    breathe(search, depths, effort.moves, 0.0, draws)
+
+
+def _minibatch(search: Clustering, colors: Points, effort: Effort, draws: Draws) -> None:
+    means = RunningMeans(search.centers, search.fixed)
+    weights = colors.weights.ravel()
+    stream = batches(colors.rows(np.arange(len(weights))), weights, effort.cells, draws)
+    for batch in islice(stream, effort.moves * (1 + effort.cycles) + effort.final_moves):
+        means.step(batch)
+    search.centers = means.centers
+    search.assign()
+
+
+def _cluster(survey: Survey, options: Options) -> Array:
+    histogram, k, space = survey.histogram, options.k, named_space(options.space)
+    effort, draws = plan(options.effort, k, survey.pixels), Draws(options.seed)
+    fixed = int(histogram.colors[0] == TRANSPARENT)
+    if fixed == k:
+        raise InvalidValueError("k must be at least 2 for a picture with transparent areas")
+    dims, first_lifted = 3, len(histogram.colors)
+    if histogram.colors.min() < OPAQUE:
+        dims, (histogram, first_lifted) = 4, alpha.split_by_opacity(histogram, k)
+    colors = _color_points(histogram, space, dims, first_lifted)
+    cells = merge_cells(histogram.codes, colors, effort.cells)
+
+    capacity = k + k // CENTERS_PER_BREATH + 2
+    search = Clustering(cells, np.zeros((fixed, dims)), capacity=capacity, fixed=fixed, threads=options.threads)
+    seed(search, k, options.init, draws)
+    if options.method == "lloyd":
+        _lloyd(search, options, effort, draws)
+    else:
+        _minibatch(search, colors, effort, draws)
+    protect(search, survey.landmarks, survey.pixels, space)
+    if options.method == "lloyd":
+        search = Clustering(colors, search.centers, fixed=search.fixed, threads=options.threads)
+        search.run(effort.final_moves, stride=STRIDE)
+
+    palette = from_space(search.centers, space)
+    if palette.max() < OPAQUE <= histogram.colors.max():
+        # Opaque pixels were too few to win an entry, but must have one.
+        solid = histogram.colors >= OPAQUE
+        spare = fixed + search.cluster_sums()[1][fixed:].argmin()
+        palette[spare] = histogram.colors[solid][histogram.counts[solid].argmax()]
+    return palette
+
+
+def in_order(palette: Array) -> Array:
+    """Entries by alpha, then from dark to light: PNG stores alpha only up to the last that has any."""
+    return palette[(unpack(palette) @ LUMA).argsort(kind="stable")]
+
+
+def fit_palette(survey: Survey, options: Options) -> Array:
+    """min(k, distinct colours) packed entries. Rounding can leave some unused; see `repair`."""
+    colors = survey.histogram.colors
+    return in_order(colors if len(colors) <= options.k else _cluster(survey, options))

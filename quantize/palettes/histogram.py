@@ -1,0 +1,125 @@
+"""An image's distinct colours with their pixel counts, from all pixels or an even sample.
+
+Colours are sorted along a Z-order (Morton) curve, so that neighbours in the list are alike and
+every prefix of the code's bits is a box of colours. Cost: one step per sampled pixel, and a sort.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from quantize.color.pixels import Pixels, color_at, load_colors
+from quantize.jit import helper, kernel
+from quantize.jit.lanes import WIDTH, Array, Lanes, bits, convert, load, padded, store
+from quantize.jit.pool import parallel_map, spans
+
+SAMPLES_PER_CHUNK = 1 << 16
+MAX_CHUNK_PIXELS = 1 << 22
+RECENT_BITS = 12
+LOW_HALF = 0xFFFFFFFF
+GOLDEN = 0x61C88647  # 2**32 over the golden ratio squared: spreads its multiples evenly
+
+
+class Histogram(NamedTuple):
+    codes: Array  # ascending Morton codes, int64
+    colors: Array  # the same colours, packed
+    counts: Array  # pixels that each stands for, float64
+
+
+@helper
+def _swap(word: Lanes, mask: int, distance: int) -> Lanes:
+    """Exchange the bits under `mask` with those `distance` places higher."""
+    difference = (word >> distance ^ word) & mask
+    return word ^ difference ^ difference << distance
+
+
+@helper
+def _interleave(colors: Lanes) -> Lanes:
+    """Bit b of channel c goes to place 4b + c."""
+    colors = _swap(_swap(colors, 0x00AA00AA, 7), 0x0000CCCC, 14)
+    return _swap(_swap(colors, 0x00F000F0, 4), 0x0000FF00, 8)
+
+
+@helper
+def _separate(codes: Lanes) -> Lanes:
+    codes = _swap(_swap(codes, 0x0000FF00, 8), 0x00F000F0, 4)
+    return _swap(_swap(codes, 0x0000CCCC, 14), 0x00AA00AA, 7)
+
+
+@kernel
+def _tally(pixels: Pixels, start: int, stop: int, stride: int, recent: Array, entries: Array) -> int:
+    """Take one pixel from each `stride`; write entries of (code << 32 | count), and count them.
+
+    Repeats add up in the small table `recent`, and a colour is written when another evicts it.
+    """
+    written, noise, at = 0, start, start
+    while at < stop:
+        count = min(stride, stop - at)
+        # A regular stride would fall in step with patterns in the picture.
+        noise = noise * 1664525 + 1013904223 & LOW_HALF
+        color = color_at(pixels, at + (noise * count >> 32))
+        if stride == 1 and at % WIDTH == 0 and at + WIDTH <= stop:
+            count = 1 if bits(load_colors(pixels, at) != color) else WIDTH
+        at += count
+        slot = (color * GOLDEN & LOW_HALF) * len(recent) >> 32
+        held = recent[slot]
+        other = held >> 32 & LOW_HALF != color
+        entries[written] = held
+        written += other & (held != 0)
+        recent[slot] = (color << 32 if other else held) + count
+    for slot in range(len(recent)):
+        entries[written] = recent[slot]
+        written += recent[slot] != 0
+    for first in range(0, written, WIDTH):
+        block = load(entries, first)
+        codes = _interleave(convert(block >> 32, np.uint32))
+        store(entries, first, convert(codes, np.int64) << 32 | block & LOW_HALF)
+    return written
+
+
+@kernel
+def _combine(entries: Array, histogram: Histogram) -> int:
+    """Add up sorted entries with equal codes. Returns the number of distinct colours."""
+    codes, colors, counts = histogram
+    last, previous, count = -1, -1, 0
+    for position in range(len(entries)):
+        code = entries[position] >> 32 & LOW_HALF
+        last += code != previous
+        count = count * (code == previous) + (entries[position] & LOW_HALF)
+        codes[last], counts[last], previous = code, count, code
+    for first in range(0, last + 1, WIDTH):
+        store(colors, first, _separate(convert(load(codes, first), np.uint32)))
+    return last + 1
+
+
+def _from_entries(entries: Array) -> Histogram:
+    entries.view(np.uint64).sort()
+    room = padded(len(entries))
+    full = Histogram(np.empty(room, np.int64), np.empty(room, np.uint32), np.empty(room))
+    distinct = _combine(entries, full)
+    return Histogram(full.codes[:distinct], full.colors[:distinct], full.counts[:distinct])
+
+
+def count_colors(pixels: Pixels, stride: int = 1, threads: int | None = 1) -> Histogram:
+    """The histogram of one pixel in every `stride`, each counted `stride` times."""
+
+    def tally(span: tuple[int, int]) -> Array:
+        samples = (span[1] - span[0]) // stride + 1
+        recent = np.zeros(min(samples, 1 << RECENT_BITS), np.int64)
+        entries = np.empty(padded(samples + 1), np.int64)
+        written = _tally(pixels, *span, stride, recent, entries)
+        entries.resize(written, refcheck=False)
+        return entries
+
+    chunks = spans(pixels.size, min(SAMPLES_PER_CHUNK * stride, MAX_CHUNK_PIXELS))
+    parts = parallel_map(tally, chunks, threads)
+    return _from_entries(parts[0] if len(parts) == 1 else np.concatenate(parts))
+
+
+def merge(histograms: list[Histogram]) -> Histogram:
+    """One histogram for several images."""
+    if len(histograms) == 1:
+        return histograms[0]
+    codes, colors, counts = map(np.concatenate, zip(*histograms, strict=True))
+    distinct, first, groups = np.unique(codes, return_index=True, return_inverse=True)
+    return Histogram(distinct, colors[first], np.bincount(groups, counts))

@@ -1,0 +1,124 @@
+"""Gives flat white, flat black and lost vivid areas an entry each, where the picture allows.
+
+Squared error ignores small areas, but viewers do not. Each such colour is pinned in place of the
+least useful centre, and the change is undone if a main colour of the picture suffers. Whatever
+the working space, these judgements are made in Oklab, where pure red has a chroma of 0.25.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from quantize.cluster.breathing import STRIDE, drop_centers
+from quantize.cluster.lloyd import Clustering
+from quantize.cluster.nearest import nearest_rows
+from quantize.color.pixels import BLACK, OPAQUE, VISIBLE, WHITE
+from quantize.color.spaces import GRAY, OKLAB_GLARE, Space, from_space, oklab, to_space
+from quantize.jit.lanes import Array
+from quantize.palettes.alpha import lift
+from quantize.palettes.landmarks import Landmarks
+
+MIN_VIVID_CHROMA = 0.1
+# A vivid colour's loss is the change in its hue and chroma. Any area is protected from a severe
+# loss. From a clear one, an area is if it is large, or if a gap parts it from colours that fare
+# better; what is left are the fringes of areas that have entries.
+SEVERE_LOSS, CLEAR_LOSS = 0.18, 0.09
+LARGE_SHARE = 0.003
+GAP, FARES_BETTER = 0.1, 0.75
+# Those losses hold up to this many entries. With more, an entry is cheap, and they shrink to half.
+SCARCE_ENTRIES = 16
+ENTRIES_PER_ACCENT = 8
+# How far a main colour may move, on top of the palette's typical error.
+MAX_LIGHTNESS_SHIFT, MAX_CHROMA_SHIFT = 0.11, 0.03
+# A cluster is a main colour if it has this part of an equal share.
+MAIN_SHARE = 0.25
+SETTLING_MOVES = 8
+
+
+def _looks(colors: Array) -> Array:
+    return to_space(colors, oklab(OKLAB_GLARE))
+
+
+def _is_soft(colors: Array) -> Array:
+    return (colors >= VISIBLE) & (colors < OPAQUE)
+
+
+class Guard:
+    """Pins colours into an assigned clustering, one at a time."""
+
+    def __init__(self, clustering: Clustering, space: Space) -> None:
+        self.clustering, self.space = clustering, space
+        self.palette = from_space(clustering.centers, space)
+
+    @cached_property
+    def _main_colors(self) -> tuple[Array, Array]:
+        """The main colours before any pin, and how far they may move along each axis."""
+        weights = self.clustering.cluster_sums()[1]
+        units = oklab(OKLAB_GLARE).numbers[GRAY, 3] / self.space.numbers[GRAY, 3]
+        sideways = MAX_CHROMA_SHIFT + (self.clustering.inertia / weights.sum()) ** 0.5 * units
+        allowed = np.array([max(MAX_LIGHTNESS_SHIFT, sideways), sideways, sideways], np.float32)
+        return self.palette[weights >= MAIN_SHARE * weights.mean()], allowed
+
+    def pin(self, color: int) -> bool:
+        """Give `color` a fixed entry, unless a main colour would suffer."""
+        clustering, (main, allowed) = self.clustering, self._main_colors
+        before, fixed = clustering.centers, clustering.fixed
+        if fixed == clustering.k:
+            return False
+        center = to_space(np.array([color], np.uint32), self.space, before.shape[1])
+        if before.shape[1] == 4:
+            lift(center[:, :, None], 0, self.space)
+        clustering.centers = np.concatenate([before[:fixed], center, before[fixed:]])
+        clustering.fixed += 1
+        clustering.assign()
+        drop_centers(clustering, 1)
+        clustering.run(SETTLING_MOVES, stride=STRIDE)
+
+        palette = from_space(clustering.centers, self.space)
+        harmless = _is_soft(palette).any() or not _is_soft(main).any()
+        if harmless and main.max() >= OPAQUE:
+            old, new = (_looks(colors[colors >= OPAQUE]) / allowed for colors in (main, palette))
+            harmless = nearest_rows(old, new)[1].max() <= 1
+        if harmless:
+            self.palette = palette
+        else:
+            clustering.centers, clustering.fixed = before, fixed
+            clustering.assign()
+        return bool(harmless)
+
+
+def _most_needed(looks: Array, shares: Array, palette: Array, strictness: float) -> int | None:
+    """The colour that would do most for a vivid area that the palette loses, if there is one."""
+    entries = _looks(palette[palette >= OPAQUE] if palette.max() >= OPAQUE else palette)
+    offsets = looks - entries[nearest_rows(looks, entries)[0]]
+    losses = np.hypot(offsets[:, 1], offsets[:, 2]) / strictness
+    lost = (losses >= CLEAR_LOSS).nonzero()[0]
+    lost = lost[np.hypot(looks[lost, 1], looks[lost, 2]) >= MIN_VIVID_CHROMA]
+    while len(lost):
+        worst = lost[losses[lost].argmax()]
+        near = np.square(looks - looks[worst]).sum(1) < GAP**2
+        area = lost[near[lost]]
+        apart = losses[near].min() > FARES_BETTER * losses[worst]
+        if losses[worst] >= SEVERE_LOSS or apart or shares[area].sum() >= LARGE_SHARE:
+            # The middle of the lost colours serves their area better than the most extreme one.
+            area = area[losses[area] > FARES_BETTER * losses[worst]]
+            middle = np.average(looks[area], 0, shares[area], keepdims=True)
+            return int(from_space(middle, oklab(OKLAB_GLARE))[0])
+        lost = lost[~near[lost]]
+    return None
+
+
+def protect(clustering: Clustering, landmarks: Landmarks, pixels: int, space: Space) -> None:
+    """Adjust an assigned clustering, which needs room for one more centre."""
+    if not len(landmarks.colors) or clustering.k - clustering.fixed < 2:
+        return
+    guard = Guard(clustering, space)
+    for pure in WHITE, BLACK:
+        if pure in landmarks.colors:
+            guard.pin(pure)
+    looks, shares = _looks(landmarks.colors), landmarks.areas / pixels
+    strictness = min(max((SCARCE_ENTRIES / clustering.k) ** 0.25, 0.5), 1)
+    for _ in range(max(3, clustering.k // ENTRIES_PER_ACCENT)):
+        color = _most_needed(looks, shares, guard.palette, strictness)
+        if color is None or color in guard.palette or not guard.pin(color):
+            return
