@@ -34,7 +34,13 @@ class Result(IndexedImage):
         """The bytes of a PNG, GIF, TIFF, BMP or lossless WebP file."""
         return encode(self.pages, named_format(format), self._options.effort)
 
-    def save(self, file: str | os.PathLike[str] | IO[bytes], format: str | None = None, *, force: bool = False) -> None:
+    def save(
+        self,
+        file: str | os.PathLike[str] | IO[bytes],
+        format: str | None = None,
+        *,
+        force: bool = False,
+    ) -> None:
         """Write to a path, atomically, or to a binary file. The extension picks the format.
 
         A file that exists with other content is only replaced with `force=True`.
@@ -74,8 +80,12 @@ def quantize(
     transparent_color: the colour stored under alpha 0; black by default.
     threads: every core by default. The result does not depend on it.
     """
-    options = Options(k, space, method, init, effort, protect, background, transparent_color, seed, threads)
-    return Result([pipeline.reduce(page, options) for page in read_pages(image, options.threads)], options)
+    options = Options(
+        k, space, method, init, effort, protect, background, transparent_color, seed, threads
+    )
+    return Result(
+        [pipeline.reduce(page, options) for page in read_pages(image, options.threads)], options
+    )
 
 
 def extract_palette(
@@ -110,7 +120,10 @@ def remap(
     or opaque areas and the palette has no entry of that kind, see the manual.
     """
     options, given = Options(space=space, background=background, threads=threads), Palette(palette)
-    return Result([pipeline.apply(page, given, options) for page in read_pages(image, options.threads)], options)
+    return Result(
+        [pipeline.apply(page, given, options) for page in read_pages(image, options.threads)],
+        options,
+    )
 
 
 def read_image(image: ImageSource, frame: int | None = None) -> Array:

@@ -5,7 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 
 
-def write_atomically(path: Path, data: bytes, *, mode: int | None = None, replace: bool = True) -> None:
+def write_atomically(
+    path: Path, data: bytes, *, mode: int | None = None, replace: bool = True
+) -> None:
     """Write under a hidden name, then rename. Without `replace`, a taken name is an error."""
     hidden = path.with_name(f".quantize-{os.urandom(8).hex()}.tmp")
     try:

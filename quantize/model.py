@@ -22,19 +22,31 @@ SWATCH_SIDE, SWATCHES_PER_ROW = 32, 16
 
 def _as_colors(colors: Any) -> Array:
     if isinstance(colors, str):
-        raise InvalidTypeError(f"a palette is a list of colours, such as [{colors!r}], not one string")
+        raise InvalidTypeError(
+            f"a palette is a list of colours, such as [{colors!r}], not one string"
+        )
     if not isinstance(colors, np.ndarray) or colors.dtype.kind == "U":
         try:
-            rows = [parse_color(color) if isinstance(color, str) else tuple(color) for color in colors]
+            rows = [
+                parse_color(color) if isinstance(color, str) else tuple(color) for color in colors
+            ]
         except TypeError:
-            raise InvalidTypeError("a palette is a list of hex strings or of (R, G, B) rows") from None
+            raise InvalidTypeError(
+                "a palette is a list of hex strings or of (R, G, B) rows"
+            ) from None
         if any(len(row) not in (3, 4) for row in rows):
             raise InvalidValueError("each colour of a palette has 3 or 4 channels")
         colors = np.array([(*row, 255)[:4] for row in rows], ndmin=2)
     if colors.ndim != 2 or colors.shape[1] not in (3, 4) or not 0 < len(colors) <= MAX_COLORS:
-        raise InvalidValueError(f"a palette has the shape (1 to {MAX_COLORS}, 3 or 4), not {colors.shape}")
-    if colors.dtype != np.uint8 and (colors.dtype.kind not in "iu" or colors.min() < 0 or colors.max() > 255):
-        raise InvalidValueError("a palette holds whole numbers from 0 to 255; round floats and pass uint8")
+        raise InvalidValueError(
+            f"a palette has the shape (1 to {MAX_COLORS}, 3 or 4), not {colors.shape}"
+        )
+    if colors.dtype != np.uint8 and (
+        colors.dtype.kind not in "iu" or colors.min() < 0 or colors.max() > 255
+    ):
+        raise InvalidValueError(
+            "a palette holds whole numbers from 0 to 255; round floats and pass uint8"
+        )
     opaque = colors.shape[1] == 3 or colors[:, 3].min() == 255
     return np.array(colors[:, :3] if opaque else colors, np.uint8, order="C")
 
@@ -55,7 +67,9 @@ class Palette:
         self.colors = _as_colors(colors)
         self.shares = None if shares is None else np.asarray(shares, np.float64)
         if self.shares is not None and self.shares.shape != (len(self),):
-            raise InvalidValueError(f"{len(self)} colours need as many shares, not {self.shares.shape}")
+            raise InvalidValueError(
+                f"{len(self)} colours need as many shares, not {self.shares.shape}"
+            )
 
     def hex(self) -> list[str]:
         """Each colour as `#rrggbb`, or `#rrggbbaa` if it is not opaque."""
@@ -88,9 +102,11 @@ class Palette:
 
 
 class IndexedImage:
-    """`indices` is (H, W) uint8, or uint16 above 256 colours. `dpi` is the source's, if it had one."""
+    """`indices` is (H, W) uint8, or uint16 above 256 colours. `dpi` is the source's, if any."""
 
-    def __init__(self, indices: Array, palette: Palette, dpi: tuple[float, float] | None = None) -> None:
+    def __init__(
+        self, indices: Array, palette: Palette, dpi: tuple[float, float] | None = None
+    ) -> None:
         self.indices, self.palette, self.dpi = indices, palette, dpi
 
     def to_array(self) -> Array:
@@ -110,7 +126,9 @@ class IndexedImage:
         if len(colors) > MAX_INDEXED:
             image = Image.fromarray(self.to_array())
         else:
-            image = Image.frombytes("P", self.indices.shape[::-1], np.ascontiguousarray(self.indices))
+            image = Image.frombytes(
+                "P", self.indices.shape[::-1], np.ascontiguousarray(self.indices)
+            )
             image.putpalette(colors.tobytes(), "RGBA"[: colors.shape[1]])
         if self.dpi:
             image.info["dpi"] = self.dpi

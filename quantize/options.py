@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from quantize.cluster import INITS
 from quantize.color.names import opaque_color
 from quantize.errors import InvalidTypeError, check_choice, check_integer
 
@@ -10,7 +11,6 @@ MAX_COLORS = 4096
 MAX_EFFORT = 10
 SPACES = ("oklab", "lab", "rgb")
 METHODS = ("lloyd", "minibatch")
-INITS = ("k-means++", "forgy", "random-partition")
 
 Color = str | Sequence[int]
 

@@ -26,7 +26,7 @@ def _pixels(picture: Picture, options: Options) -> Pixels:
     image = picture.pixels
     if options.background is not None and image.shape[2] == 4:
         image = flatten(image, options.background)
-    return as_pixels(image)
+    return as_pixels(image, options.threads)
 
 
 def _survey(pixels: Pixels, options: Options) -> Survey:
@@ -55,7 +55,9 @@ def reduce(picture: Picture, options: Options) -> IndexedImage:
     """A picture in a palette that is fitted to it."""
     pixels, space = _pixels(picture, options), named_space(options.space)
     palette, indices, counts = _fit_and_map(
-        _survey(pixels, options), options, lambda palette: map_pixels(pixels, palette, space, options.threads)
+        _survey(pixels, options),
+        options,
+        lambda palette: map_pixels(pixels, palette, space, options.threads),
     )
     result = Palette(unpack(palette), _shares(palette, counts))
     if options.transparent_color is not None:
@@ -66,7 +68,9 @@ def reduce(picture: Picture, options: Options) -> IndexedImage:
 def apply(picture: Picture, palette: Palette, options: Options) -> IndexedImage:
     """A picture in a given palette."""
     pixels = _pixels(picture, options)
-    colors, indices, counts = map_to_given(pixels, palette.colors, named_space(options.space), options.threads)
+    colors, indices, counts = map_to_given(
+        pixels, palette.colors, named_space(options.space), options.threads
+    )
     return IndexedImage(indices, Palette(colors, _shares(pack(colors), counts)), picture.dpi)
 
 
@@ -87,7 +91,10 @@ def shared_palette(sources: list[ImageSource], options: Options) -> Palette:
 
     def count(palette: Array) -> tuple[None, Array]:
         space = named_space(options.space)
-        return None, np.sum([map_pixels(page, palette, space, options.threads)[1] for page in only or every_page()], 0)
+        return None, np.sum(
+            [map_pixels(page, palette, space, options.threads)[1] for page in only or every_page()],
+            0,
+        )
 
     palette, _, counts = _fit_and_map(survey, options, count)
     shares = _shares(palette, counts)
@@ -97,4 +104,6 @@ def shared_palette(sources: list[ImageSource], options: Options) -> Palette:
 
 def error_of(picture: Picture, image: IndexedImage, options: Options) -> float:
     """The mean squared error of `image`, which was made from `picture` with these options."""
-    return mean_squared_error(_pixels(picture, options), image.indices, pack(image.palette.colors), options.threads)
+    return mean_squared_error(
+        _pixels(picture, options), image.indices, pack(image.palette.colors), options.threads
+    )

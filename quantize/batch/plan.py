@@ -45,7 +45,9 @@ def plan_jobs(sources: list[str], output: str | None, k: int, format_name: str |
     kind = named_format(format_name) if format_name else None
     if output == STREAM or (output is None and STREAM in sources):
         if len(sources) > 1:
-            raise InvalidValueError("standard output takes one picture; give one input, or -o FOLDER")
+            raise InvalidValueError(
+                "standard output takes one picture; give one input, or -o FOLDER"
+            )
         return [Job(sources[0], STREAM, "", kind)]
     if output is not None and not (output.endswith(("/", os.sep)) or os.path.isdir(output)):
         stem, extension = os.path.splitext(output)
@@ -54,11 +56,18 @@ def plan_jobs(sources: list[str], output: str | None, k: int, format_name: str |
                 raise InvalidValueError(f"--format {format_name} contradicts the name {output}")
             return [Job(sources[0], stem, extension, named)]
         if extension[1:].lower() in FORMATS:
-            raise InvalidValueError(f"{output} is one file, but there are {len(sources)} inputs; give a folder")
+            raise InvalidValueError(
+                f"{output} is one file, but there are {len(sources)} inputs; give a folder"
+            )
     if STREAM in sources:
-        raise InvalidValueError("standard input has no name to put in a folder; give -o a file's name")
+        raise InvalidValueError(
+            "standard input has no name to put in a folder; give -o a file's name"
+        )
     stems = [os.path.splitext(source)[0] for source in sources]
     if output is not None:
         stems = [os.path.join(output, os.path.basename(stem)) for stem in stems]
     stems = _distinct(sources, stems, f"-k{k}" if output is None else "")
-    return [Job(source, stem, kind and f".{kind.extensions[0]}", kind) for source, stem in zip(sources, stems, strict=True)]
+    return [
+        Job(source, stem, kind and f".{kind.extensions[0]}", kind)
+        for source, stem in zip(sources, stems, strict=True)
+    ]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from quantize import pipeline
 from quantize.batch.plan import STREAM, Job
-from quantize.errors import FileError, QuantizeError
+from quantize.errors import FileError, QuantizeError, file_error
 from quantize.files.encode import encode
 from quantize.files.formats import PNG, TIFF
 from quantize.files.read import read_pages
@@ -50,12 +50,30 @@ def _produce(job: Job, options: Options, force: bool) -> Outcome:
     height, width = pages[0].indices.shape
     colors = max(len(page.palette) for page in pages)
     status = "written" if written else "unchanged"
-    return Outcome(job.source, output, status, None, colors, width, height, len(pages), size, len(data), sum(errors) / len(errors))
+    return Outcome(
+        job.source,
+        output,
+        status,
+        None,
+        colors,
+        width,
+        height,
+        len(pages),
+        size,
+        len(data),
+        sum(errors) / len(errors),
+    )
 
 
 def run_job(job: Job, options: Options, force: bool) -> Outcome:
+    """Never raises for bad input or a failed write: the outcome has the error."""
     try:
         return _produce(job, options, force)
-    except QuantizeError as error:
-        error.source = error.source or job.source
-        return Outcome(job.source, error=error)
+    except QuantizeError as failure:
+        error = failure
+    except OSError as cause:  # of the standard streams; files have explained theirs
+        error = file_error(cause, "cannot be passed on")
+    except MemoryError:
+        error = FileError("there is not enough memory for this picture; free some, or shrink it")
+    error.source = error.source or job.source
+    return Outcome(job.source, error=error)

@@ -1,6 +1,197 @@
+"""The `quantize` command: its options, and its exit status."""
+
+import os
+import sys
+from typing import Any
+
 import click
-def run(a):
-    from quantize.batch.plan import plan_jobs
+
+from quantize import __version__
+from quantize.batch.plan import STREAM, plan_jobs
+from quantize.cli import process
+from quantize.cli.help import GroupedCommand, option_group
+from quantize.cli.output import human_line, json_line, say
+from quantize.cluster import INITS
+from quantize.errors import QuantizeError
+from quantize.options import MAX_COLORS, MAX_EFFORT, METHODS, SPACES, Options
+
+DONE, FAILED, WRONG_USAGE, INTERRUPTED = 0, 1, 2, 130
+MAX_MEGAPIXELS = 300
+
+EXAMPLES = """\
+Examples:
+  quantize photo.jpg -k 16                writes photo-k16.png
+  quantize logo.png -k 32 -o small.webp   the extension picks the format
+  quantize *.png -k 64 -o out/            many files into one folder
+  quantize photo.jpg --effort 10          lowest error and smallest file
+  cat photo.jpg | quantize - > out.png    in a pipe
+"""
+
+colors = option_group("Colours")
+search = option_group("Search")
+files = option_group("Files")
+running = option_group("Running")
+
+
+class WholeNumber(click.IntRange):
+    name = "whole number"
+
+
+def _warm_up(context: click.Context, _option: click.Parameter, wanted: bool) -> None:
+    if wanted:
+        from quantize.jit.cache import folder
+        from quantize.warmup import warm_up
+
+        warm_up()
+        stored = folder().is_dir() and os.access(folder(), os.W_OK)
+        say(
+            f"The compiled code is in {folder()}"
+            if stored
+            else f"quantize: {folder()} is not writable; set QUANTIZE_CACHE_DIR"
+        )
+        context.exit(DONE if stored else FAILED)
+
+
+@click.command(
+    cls=GroupedCommand,
+    epilog=EXAMPLES,
+    no_args_is_help=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.argument("inputs", nargs=-1, required=True, metavar="INPUT...")
+@colors(
+    "-k",
+    "--colors",
+    "k",
+    type=WholeNumber(1, MAX_COLORS),
+    default=Options.k,
+    metavar="N",
+    help=f"Number of colours, 1 to {MAX_COLORS}.",
+)
+@colors(
+    "--space",
+    type=click.Choice(SPACES, False),
+    default=Options.space,
+    help="Where colours are compared. oklab looks best; rgb has the lowest MSE.",
+)
+@colors(
+    "--no-protect",
+    is_flag=True,
+    help="Plain k-means: do not keep flat white, flat black and small vivid areas.",
+)
+@colors("--background", metavar="COLOUR", help="Flatten transparency onto this colour.")
+@colors("--transparent-color", metavar="COLOUR", help="The colour under alpha 0.  [default: black]")
+@search(
+    "--effort",
+    type=WholeNumber(1, MAX_EFFORT),
+    default=Options.effort,
+    metavar="N",
+    help=f"1 (fastest) to {MAX_EFFORT} (least error, smallest file).",
+)
+@search(
+    "--method", type=click.Choice(METHODS, False), default=Options.method, help="Kind of k-means."
+)
+@search("--init", type=click.Choice(INITS, False), default=Options.init, help="How it starts.")
+@search(
+    "--seed",
+    type=WholeNumber(0),
+    default=Options.seed,
+    metavar="N",
+    help="The same seed gives the same file.",
+)
+@files(
+    "-o",
+    "--output",
+    metavar="PATH",
+    help="A file, a folder, or - for standard output.  [default: NAME-kN.png beside the input]",
+)
+@files(
+    "--format",
+    "format_name",
+    metavar="NAME",
+    help="png, gif, tiff, bmp or webp, where no file name says it.",
+)
+@files("--force", is_flag=True, help="Replace an output that has other content.")
+@files(
+    "--max-pixels",
+    type=click.FloatRange(0, 1e6, min_open=True),
+    default=MAX_MEGAPIXELS,
+    metavar="MP",
+    help="Refuse pictures of more megapixels.",
+)
+@running(
+    "-j",
+    "--jobs",
+    "threads",
+    type=WholeNumber(1),
+    metavar="N",
+    help="Threads.  [default: every core]",
+)
+@running("--json", "as_json", is_flag=True, help="One JSON object per file on standard output.")
+@running("-q", "--quiet", is_flag=True, help="Print only errors.")
+@running(
+    "--warm-up",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_warm_up,
+    help="Compile for this CPU now, and exit.",
+)
+@click.version_option(__version__, prog_name="quantize", message="%(prog)s %(version)s")
+def command(
+    inputs: tuple[str, ...],
+    output: str | None,
+    format_name: str | None,
+    force: bool,
+    max_pixels: float,
+    as_json: bool,
+    quiet: bool,
+    no_protect: bool,
+    **settings: Any,
+) -> None:
+    """Reduce pictures to a few well-chosen colours. INPUT is a file, or - for standard input."""
+    try:
+        options = Options(protect=not no_protect, **settings)
+        jobs = plan_jobs(list(inputs), output, options.k, format_name)
+    except QuantizeError as error:
+        raise click.UsageError(str(error)) from None
+    if jobs[0].stem == STREAM and sys.stdout.isatty():
+        raise click.UsageError(
+            "will not write a picture to the terminal; redirect it, or give -o FILE"
+        )
+    if jobs[0].stem == STREAM and as_json:
+        raise click.UsageError("--json and the picture cannot share standard output; give -o FILE")
+
     from quantize.batch.work import run_job
-    from quantize.options import Options
-    print(run_job(plan_jobs([a[0]],'/tmp/x/o.png',16,None)[0],Options(int(a[1])),True));return 0
+
+    process.prepare(max_pixels, quiet)
+    status = DONE
+    for job in jobs:
+        outcome = run_job(job, options, force)
+        if as_json:
+            click.echo(json_line(outcome))
+        if outcome.error or not (quiet or as_json):
+            say(human_line(outcome))
+        if outcome.error:
+            status = FAILED
+    click.get_current_context().exit(status)
+
+
+def run(arguments: list[str]) -> int:
+    """The exit status. Errors are one line, without click's usage text."""
+    try:
+        with command.make_context("quantize", arguments) as context:
+            command.invoke(context)
+    except click.exceptions.Exit as done:
+        return done.exit_code
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return WRONG_USAGE
+    except click.UsageError as error:
+        say(f"quantize: {error.format_message()}")
+        return WRONG_USAGE
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        return FAILED
+    return DONE

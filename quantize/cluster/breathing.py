@@ -48,7 +48,9 @@ def _add_utilities(
 
 
 @kernel
-def _drop(centers: Array, k: int, ranking: Array, count: int, spared: Array, dropped: Array) -> None:
+def _drop(
+    centers: Array, k: int, ranking: Array, count: int, spared: Array, dropped: Array
+) -> None:
     """Remove `count` centres in ranking order, and close the gaps.
 
     Two centres that share a spot each look useless, so a dropped centre's neighbour is spared
@@ -86,7 +88,9 @@ def drop_centers(clustering: Clustering, count: int) -> None:
     k, fixed, chunks = clustering.k, clustering.fixed, len(clustering.chunks)
     state = clustering.points, clustering.found, clustering.columns, k
     utilities = np.zeros((chunks, k))
-    parallel_map(lambda chunk: _add_utilities(*state, chunk, utilities), range(chunks), clustering.threads)
+    parallel_map(
+        lambda chunk: _add_utilities(*state, chunk, utilities), range(chunks), clustering.threads
+    )
     ranking = np.add.reduce(utilities)[fixed:].argsort(kind="stable") + fixed
     _drop(clustering.columns, k, ranking, count, np.zeros(k, bool), np.zeros(k, bool))
     clustering.k -= count

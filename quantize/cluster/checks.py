@@ -31,7 +31,9 @@ def check_rows(values: Any, name: str = "X", dims: int | None = None) -> Array:
     rows = _numbers(name, values)
     if rows.ndim != 2:
         hint = f"; for one feature, pass {name}.reshape(-1, 1)" if rows.ndim == 1 else ""
-        raise InvalidValueError(f"{name} must have the shape (points, features), not {rows.shape}{hint}")
+        raise InvalidValueError(
+            f"{name} must have the shape (points, features), not {rows.shape}{hint}"
+        )
     if not rows.size:
         raise InvalidValueError(f"{name} is empty: its shape is {rows.shape}")
     if dims is not None and rows.shape[1] != dims:
@@ -40,7 +42,9 @@ def check_rows(values: Any, name: str = "X", dims: int | None = None) -> Array:
     if not np.isfinite(size):
         raise InvalidValueError(f"{name} holds NaN or infinity; remove or fill those values")
     if size and not FLOAT64_RANGE[0] < size < FLOAT64_RANGE[1]:
-        raise InvalidValueError(f"{name} has values of size {size:g}, which cannot be squared; rescale it")
+        raise InvalidValueError(
+            f"{name} has values of size {size:g}, which cannot be squared; rescale it"
+        )
     if size and not FLOAT32_RANGE[0] < size < FLOAT32_RANGE[1]:
         rows = rows.astype(np.float64, copy=False)
     return np.ascontiguousarray(rows)
@@ -52,7 +56,9 @@ def check_weights(values: Any, count: int) -> tuple[Array, float]:
         return np.ones(count), 1.0
     weights = _numbers("sample_weight", values).astype(np.float64, copy=False)
     if weights.shape not in ((), (count,)):
-        raise InvalidValueError(f"sample_weight must have the shape ({count},), not {weights.shape}")
+        raise InvalidValueError(
+            f"sample_weight must have the shape ({count},), not {weights.shape}"
+        )
     if not (np.isfinite(weights).all() and weights.min() >= 0 and weights.max() > 0):
         raise InvalidValueError("sample_weight must be finite, not negative, and not all zero")
     scale = 2.0 ** np.ceil(np.log2(weights.max())).item()

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from quantize.cluster import INITS
 from quantize.cluster.checks import check_rows, check_seed, check_weights
 from quantize.cluster.lloyd import Clustering
 from quantize.cluster.points import Points, from_rows, spatial_order
 from quantize.cluster.seeding import Draws, seed
 from quantize.errors import InvalidValueError, NotFittedError, check_choice, check_integer
 from quantize.jit.lanes import Array
-from quantize.options import INITS
 
 
 class Data(NamedTuple):
@@ -34,7 +34,13 @@ def prepare(rows: Array, sample_weight: Any, *, sort: bool) -> Data:
     """Sorting costs a few passes and speeds up every later one."""
     weights, scale = check_weights(sample_weight, len(rows))
     order = spatial_order(rows) if sort else np.arange(len(rows))
-    return Data(rows, weights, scale, order, from_rows(rows, None if sample_weight is None else weights, order))
+    return Data(
+        rows,
+        weights,
+        scale,
+        order,
+        from_rows(rows, None if sample_weight is None else weights, order),
+    )
 
 
 class Estimator(ABC):
@@ -80,7 +86,9 @@ class Estimator(ABC):
         self._check_params()
         rows = check_rows(X)
         if len(rows) < self.n_clusters:
-            raise InvalidValueError(f"n_clusters={self.n_clusters} needs as many points, but X has {len(rows)}")
+            raise InvalidValueError(
+                f"n_clusters={self.n_clusters} needs as many points, but X has {len(rows)}"
+            )
         return prepare(rows, sample_weight, sort=True)
 
     def _keep(self, data: Data, clustering: Clustering) -> None:
@@ -145,5 +153,7 @@ class Estimator(ABC):
     def __repr__(self) -> str:
         defaults = inspect.signature(type(self)).parameters
         shown = {name: repr(value) for name, value in self.get_params().items()}
-        changed = [f"{name}={text}" for name, text in shown.items() if text != repr(defaults[name].default)]
+        changed = [
+            f"{name}={text}" for name, text in shown.items() if text != repr(defaults[name].default)
+        ]
         return f"{type(self).__name__}({', '.join(changed)})"

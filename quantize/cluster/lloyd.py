@@ -30,48 +30,45 @@ class Assignment(NamedTuple):
     distances: Array  # (tiles, WIDTH), squared
     reach: Array  # per tile, the largest of those distances
     errors: Array  # per tile, their weighted sum
-    sums: Array  # (chunks, centres, dims + 2): weighted coordinates, weight, member count
+    sums: Array  # a row per chunk and centre: weighted coordinates, weight, member count
     before: Array  # per chunk, the previous labels of the tile in hand
     chunk_edges: Array  # chunk c covers the tiles from edge c to edge c + 1
 
 
 @helper
+def _add(points: Points, tile: int, lane: int, sums: Array, row: int, sign: float) -> None:
+    weight = sign * points.weights[tile, lane]
+    for axis in range(points.dims):
+        sums[row, axis] += weight * points.values[tile, axis, lane]
+    sums[row, points.dims] += weight
+    sums[row, points.dims + 1] += sign
+
+
+@helper
 def _assign(points: Points, found: Assignment, centers: Array, k: int, chunk: int) -> None:
-    values, weights, dims, sums, known = points.values, points.weights, points.dims, found.sums, found.labels
+    first_row = chunk * centers.shape[1]
     for tile in range(found.chunk_edges[chunk], found.chunk_edges[chunk + 1]):
         reach = found.reach[tile] * REACH_MARGIN
         labels, distances, _ = nearest_two(points, tile, centers, k, reach, False)
+        weights, before = load(points.weights, (tile, 0)), load(found.labels, (tile, 0))
+        found.reach[tile], found.errors[tile] = largest(distances), total(distances * weights)
         store(found.distances, (tile, 0), distances)
-        found.reach[tile] = largest(distances)
-        found.errors[tile] = total(distances * load(weights, (tile, 0)))
-        before = load(known, (tile, 0))
-        changed = bits((labels != before) & (load(weights, (tile, 0)) > 0))
         store(found.before, (chunk, 0), before)
-        store(known, (tile, 0), labels)
+        store(found.labels, (tile, 0), labels)
+        changed = bits((labels != before) & (weights > 0))
         while changed:
             lane = lowest_bit(changed)
             changed &= changed - 1
-            weight = np.float64(weights[tile, lane])
-            _add(values, tile, lane, dims, sums, chunk, known[tile, lane], weight, 1.0)
+            _add(points, tile, lane, found.sums, first_row + found.labels[tile, lane], 1.0)
             if found.before[chunk, lane] >= 0:
-                _add(values, tile, lane, dims, sums, chunk, found.before[chunk, lane], -weight, -1.0)
+                _add(points, tile, lane, found.sums, first_row + found.before[chunk, lane], -1.0)
 
 
 @helper
-def _add(
-    values: Array, tile: int, lane: int, dims: int, sums: Array, chunk: int, center: int, weight: float, members: float
-) -> None:
-    for axis in range(dims):
-        sums[chunk, center, axis] += weight * values[tile, axis, lane]
-    sums[chunk, center, dims] += weight
-    sums[chunk, center, dims + 1] += members
-
-
-@helper
-def _summed(sums: Array, center: int, column: int) -> float:
+def _summed(sums: Array, centers: Array, center: int, column: int) -> float:
     result = 0.0
-    for chunk in range(len(sums)):
-        result += sums[chunk, center, column]
+    for row in range(center, len(sums), centers.shape[1]):
+        result += sums[row, column]
     return result
 
 
@@ -92,15 +89,17 @@ def _revive(points: Points, found: Assignment, centers: Array, center: int) -> b
 
 
 @helper
-def _move(points: Points, found: Assignment, centers: Array, k: int, fixed: int, stride: float) -> float:
+def _move(
+    points: Points, found: Assignment, centers: Array, k: int, fixed: int, stride: float
+) -> float:
     """Move centres `stride` times the way to their means. Returns the squared way, summed."""
     shift, revivable = 0.0, True
     for center in range(fixed, k):
-        weight = _summed(found.sums, center, points.dims)
-        if weight > 0 and _summed(found.sums, center, points.dims + 1) > 0:
+        weight = _summed(found.sums, centers, center, points.dims)
+        if weight > 0 and _summed(found.sums, centers, center, points.dims + 1) > 0:
             for axis in range(points.dims):
                 start = centers[axis, center]
-                mean = _summed(found.sums, center, axis) / weight
+                mean = _summed(found.sums, centers, center, axis) / weight
                 centers[axis, center] = mean
                 step = np.float64(centers[axis, center]) - start
                 centers[axis, center] = mean + (stride - 1) * step
@@ -144,7 +143,13 @@ class Clustering:
     """
 
     def __init__(
-        self, points: Points, centers: Array, *, capacity: int = 0, fixed: int = 0, threads: int | None = 1
+        self,
+        points: Points,
+        centers: Array,
+        *,
+        capacity: int = 0,
+        fixed: int = 0,
+        threads: int | None = 1,
     ) -> None:
         tiles, dims, _ = points.values.shape
         dtype = points.values.dtype
@@ -159,8 +164,8 @@ class Clustering:
             np.empty((tiles, WIDTH), dtype),
             np.zeros(padded(tiles), dtype),
             np.zeros(padded(tiles), dtype),
-            np.zeros((len(self.chunks), capacity, dims + 2)),
-            np.empty((len(self.chunks), 2 * WIDTH), np.int32),
+            np.zeros((len(self.chunks) * capacity, dims + 2)),
+            np.empty((len(self.chunks), WIDTH), np.int32),
             np.array([0, *[stop for _, stop in self.chunks]]),
         )
 
@@ -181,7 +186,9 @@ class Clustering:
 
     def cluster_sums(self) -> tuple[Array, Array]:
         """Each cluster's weighted sum of points, and its weight."""
-        sums = np.add.reduce(self.found.sums)[: self.k]
+        sums = np.add.reduce(self.found.sums.reshape(len(self.chunks), self.columns.shape[1], -1))[
+            : self.k
+        ]
         return sums[:, :-2], np.where(sums[:, -1] > 0, sums[:, -2], 0)
 
     def assign(self) -> None:

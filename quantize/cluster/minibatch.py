@@ -98,7 +98,11 @@ class MiniBatchKMeans(Estimator):
     def _run(self, data: Data, draws: Draws) -> tuple[Clustering, int]:
         count, size = len(data.rows), int(self.batch_size)
         looked_at = int(max(SEEDING_BATCHES * size, SEEDING_POINTS_PER_CENTER * self.n_clusters))
-        sample = data.points if count <= looked_at else next(batches(data.rows, data.weights, looked_at, draws))
+        sample = (
+            data.points
+            if count <= looked_at
+            else next(batches(data.rows, data.weights, looked_at, draws))
+        )
         means = RunningMeans(self._start(sample, draws).centers)
         smoothing = min(max(2 * size / count, MIN_SMOOTHING), 1)
         smoothed = lowest = np.inf
@@ -110,7 +114,11 @@ class MiniBatchKMeans(Estimator):
             stalled = 0 if smoothed < lowest else stalled + 1
             lowest, steps = min(lowest, smoothed), steps + 1
             settled = np.square(means.centers - before).sum() < self.tol * error
-            if settled or stalled == self.max_no_improvement or steps * size >= self.max_iter * count:
+            if (
+                settled
+                or stalled == self.max_no_improvement
+                or steps * size >= self.max_iter * count
+            ):
                 break
         return self._assigned(data, means.centers), -(-steps * size // count)
 
@@ -128,7 +136,10 @@ class MiniBatchKMeans(Estimator):
         if hasattr(self, "_means"):
             data, means = prepare(self._check_new(X), sample_weight, sort=False), self._means
         else:
-            data, draws = self._prepare_first(X, sample_weight), Draws(check_seed(self.random_state))
+            data, draws = (
+                self._prepare_first(X, sample_weight),
+                Draws(check_seed(self.random_state)),
+            )
             means, self.n_iter_ = RunningMeans(self._start(data.points, draws).centers), 0
         means.step(data.points, data.weight_scale, self.threads)
         super()._keep(data, self._assigned(data, means.centers))

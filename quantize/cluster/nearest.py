@@ -60,7 +60,9 @@ def nearest_two(
             gaps = splat(0, centers.dtype)
             for axis in range(points.dims):
                 along = load(centers, (axis, block))
-                outside = along - minimum(maximum(along, points.low[axis, tile]), points.high[axis, tile])
+                outside = along - minimum(
+                    maximum(along, points.low[axis, tile]), points.high[axis, tile]
+                )
                 gaps = multiply_add(outside, outside, gaps)
             near = bits((gaps <= reach) & (positions() < k - block))
             while near:
@@ -77,7 +79,9 @@ def nearest_two(
 
 
 @kernel
-def _nearest_rows(rows: Array, centers: Array, k: int, tile: Points, labels: Array, distances: Array) -> None:
+def _nearest_rows(
+    rows: Array, centers: Array, k: int, tile: Points, labels: Array, distances: Array
+) -> None:
     for first in range(0, len(rows), WIDTH):
         for lane in range(WIDTH):
             for axis in range(tile.dims):
@@ -93,5 +97,12 @@ def nearest_rows(rows: Array, centers: Array) -> tuple[Array, Array]:
     count, dims = rows.shape
     labels, distances = np.empty(padded(count), np.int32), np.empty(padded(count), rows.dtype)
     tile = empty_points(WIDTH, dims, rows.dtype)
-    _nearest_rows(np.ascontiguousarray(rows), as_columns(centers, rows.dtype), len(centers), tile, labels, distances)
+    _nearest_rows(
+        np.ascontiguousarray(rows),
+        as_columns(centers, rows.dtype),
+        len(centers),
+        tile,
+        labels,
+        distances,
+    )
     return labels[:count], distances[:count]

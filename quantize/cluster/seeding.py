@@ -148,7 +148,9 @@ def seed(clustering: Clustering, k: int, init: str, draws: Draws) -> None:
         return
     if init != "k-means++":
         choose = _forgy if init == "forgy" else _random_partition
-        clustering.centers = np.vstack([clustering.centers, choose(points, k - clustering.k, draws)])
+        clustering.centers = np.vstack(
+            [clustering.centers, choose(points, k - clustering.k, draws)]
+        )
         return
     if not clustering.k:
         running = points.weights.cumsum(dtype=np.float64)

@@ -1,5 +1,8 @@
 """Flattening a transparent picture onto one colour, as viewers do: in sRGB values."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 from quantize.jit.lanes import Array
@@ -8,7 +11,7 @@ from quantize.jit.pool import spans
 BAND_PIXELS = 1 << 16
 
 
-def flatten(image: Array, color: tuple[int, ...]) -> Array:
+def flatten(image: Array, color: Sequence[Any]) -> Array:
     """An (H, W, 4) picture over an opaque colour, as (H, W, 3)."""
     flat, backdrop = np.empty((*image.shape[:2], 3), np.uint8), np.array(color[:3], np.uint16)
     for start, stop in spans(len(image), 1 + BAND_PIXELS // image.shape[1]):

@@ -4,12 +4,26 @@ A packed colour has red in its lowest byte and alpha in its highest. Every invis
 as TRANSPARENT, whatever lies under it.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from quantize.jit import Static, helper, kernel
-from quantize.jit.lanes import WIDTH, Array, Lanes, convert, largest, load, load_quads, load_triples, maximum, minimum, select, smallest, splat
+from quantize.jit.lanes import (
+    WIDTH,
+    Array,
+    Lanes,
+    convert,
+    largest,
+    load,
+    load_quads,
+    load_triples,
+    maximum,
+    minimum,
+    select,
+    smallest,
+    splat,
+)
 from quantize.jit.pool import parallel_map, spans
 
 TRANSPARENT = 0
@@ -25,19 +39,13 @@ class Pixels(NamedTuple):
     channels: int  # 1 (gray), 3 (RGB) or 4 (RGBA)
     height: int
     width: int
+    # Packed colours with the picture's lowest and highest alpha.
+    faintest: int = OPAQUE
+    strongest: int = OPAQUE
 
     @property
     def size(self) -> int:
         return self.height * self.width
-
-
-def as_pixels(image: Array) -> Pixels:
-    """A view of an (H, W, 1, 3 or 4) uint8 array; a copy if it is strided or tiny."""
-    height, width, channels = image.shape
-    data = image.ravel()
-    if height * width < WIDTH:
-        data = np.resize(data, WIDTH * channels)
-    return Pixels(data, Static(channels), height, width)
 
 
 def pack(colors: Array) -> Array:
@@ -66,7 +74,7 @@ def load_colors(pixels: Pixels, first: int) -> Lanes:
 
 
 @helper
-def color_at(pixels: Pixels, position: int) -> int:
+def color_at(pixels: Pixels, position: int) -> Any:
     """One pixel, packed."""
     data, at = pixels.data, position * pixels.channels
     first = np.int64(data[at])
@@ -87,15 +95,21 @@ def _extremes(pixels: Pixels, start: int, stop: int, found: Array) -> None:
     found[0], found[1] = smallest(low), largest(high)
 
 
-def alpha_extremes(pixels: Pixels, threads: int | None) -> Array:
-    """Packed colours with the picture's lowest and highest alpha."""
-    if pixels.channels < 4:
-        return np.array([OPAQUE, OPAQUE], np.uint32)
+def as_pixels(image: Array, threads: int | None = 1) -> Pixels:
+    """A view of an (H, W, 1, 3 or 4) uint8 array; a copy if it is strided or tiny."""
+    height, width, channels = image.shape
+    data = image.ravel()
+    if height * width < WIDTH:
+        data = np.resize(data, WIDTH * channels)
+    pixels = Pixels(data, Static(channels), height, width)
+    if channels < 4:
+        return pixels
 
-    def scan(span: tuple[int, int]) -> Array:
-        found = np.empty(2, np.uint32)
-        _extremes(pixels, *span, found)
-        return found
+    def scan(span: tuple[int, int]) -> list[int]:
+        _extremes(pixels, *span, found := np.empty(2, np.uint32))
+        return found.tolist()
 
-    found = np.array(parallel_map(scan, spans(max(pixels.size, WIDTH), CHUNK_PIXELS), threads))
-    return np.array([found.min(), found.max()])
+    lows, highs = zip(
+        *parallel_map(scan, spans(len(data) // 4, CHUNK_PIXELS), threads), strict=True
+    )
+    return pixels._replace(faintest=min(lows), strongest=max(highs))

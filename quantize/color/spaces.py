@@ -1,7 +1,8 @@
 """The working spaces, in which squared distance stands for the error between two colours.
 
 All are the same four steps with other numbers: a table per 8-bit channel, a matrix, a cube root
-with a straight toe, and a second matrix, after which chroma may be eased. So one kernel serves them all.
+with a straight toe, and a second matrix, after which chroma may be eased. So one kernel serves
+them all.
 
 With alpha a (0 to 1), a colour c becomes ((c - gray) * a, a * |white - black| / 2), where gray
 is halfway from black to white. Squared distance is then the mean of the errors over a black and
@@ -10,7 +11,7 @@ over a white background.
 
 import math
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -82,11 +83,11 @@ def srgb_to_linear(levels: Array) -> Array:
     return np.where(levels <= 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
 
 
-def _space(table: Array, mix: object, curve: tuple[float, ...], axes: object, glare: float = 0) -> Space:
+def _space(table: Array, mix: Any, curve: tuple[float, ...], axes: Any, glare: float = 0) -> Space:
     numbers = np.zeros((ROWS, 4))
     numbers[MIX : MIX + 3, :3], numbers[MIX : MIX + 3, 3] = mix, glare
     numbers[AXES : AXES + 3, :3], numbers[CURVE] = axes, curve
-    responses = np.outer(table[[0, -1]], np.sum(mix, 1)) + glare  # type: ignore[call-overload]
+    responses = np.outer(table[[0, -1]], np.sum(mix, 1)) + glare
     curved = np.where(responses > curve[0], np.cbrt(responses), responses * curve[1] + curve[2])
     black, white = (curved[:, None] * axes).sum(2)
     numbers[AXES : AXES + 3, 3] = -black
@@ -182,7 +183,12 @@ def to_space(colors: Array, space: Space, dims: int = 3) -> Array:
 
 @helper
 def _dot(numbers: Array, row: int, first: float, second: float, third: float) -> float:
-    return first * numbers[row, 0] + second * numbers[row, 1] + third * numbers[row, 2] + numbers[row, 3]
+    return (
+        first * numbers[row, 0]
+        + second * numbers[row, 1]
+        + third * numbers[row, 2]
+        + numbers[row, 3]
+    )
 
 
 @helper

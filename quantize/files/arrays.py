@@ -25,7 +25,9 @@ def check_unit_range(low: float, high: float) -> None:
     if not np.isfinite([low, high]).all():
         raise InvalidValueError("the picture holds NaN or infinity; replace those values first")
     if low < -FLOAT_SLACK or high > 1 + FLOAT_SLACK:
-        remedy = "divide by 255, or pass uint8" if low >= 0 and 2 < high <= 255 else "scale or clip them"
+        remedy = (
+            "divide by 255, or pass uint8" if low >= 0 and 2 < high <= 255 else "scale or clip them"
+        )
         raise InvalidValueError(
             f"float samples must run from 0 to 1, but these run from {low:g} to {high:g}; {remedy}"
         )

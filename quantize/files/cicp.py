@@ -100,7 +100,9 @@ def converter(tags: Tags) -> Callable[[Array], Array] | None:
     if primaries == 1 and curve in SRGB_CURVES:
         return None
     if primaries not in PRIMARIES or not (curve in SRGB_CURVES or curve in POWER_CURVES):
-        raise BadImageError(f"its colour space (CICP {tags[0]}/{curve}) is not supported; export it as sRGB")
+        raise BadImageError(
+            f"its colour space (CICP {tags[0]}/{curve}) is not supported; export it as sRGB"
+        )
     levels = np.arange(256) / 255
     linear = srgb_to_linear(levels) if curve in SRGB_CURVES else levels ** POWER_CURVES[curve]
     linear = (linear * LINEAR_STEPS).astype(np.float32)

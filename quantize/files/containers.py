@@ -65,7 +65,9 @@ def image_contents(image: Any, file: IO[bytes] | None = None) -> Contents:
     frames, current = [image.tell()], image.tell()
     if image.format in PAGED_FORMATS and image.n_frames > 1:
         every = range(image.n_frames)
-        frames = [n for n in every if image.format != "TIFF" or tiff.is_page(_seek(image, n))] or frames
+        frames = [
+            n for n in every if image.format != "TIFF" or tiff.is_page(_seek(image, n))
+        ] or frames
         if image.format == "HEIF":  # it opens at its main picture, which need not be stored first
             frames.sort(key=lambda frame: frame != current)
         check_pages([_seek(image, frame).size for frame in frames])
@@ -101,5 +103,7 @@ def file_contents(file: IO[bytes], open_image: Callable[[], Image.Image]) -> Con
             check_pages([image.size])
             return image_contents(image)
         if isinstance(error, UnidentifiedImageError):
-            raise BadImageError("not a picture in a known format, or its header is damaged") from None
+            raise BadImageError(
+                "not a picture in a known format, or its header is damaged"
+            ) from None
         raise

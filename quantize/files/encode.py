@@ -10,23 +10,27 @@ from PIL import Image
 from quantize.errors import InvalidValueError
 from quantize.files.formats import BMP, GIF, PNG, TIFF, Format
 from quantize.files.png import encode_png
+from quantize.files.resolution import as_exif
 from quantize.model import IndexedImage
-
-X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT, INCH = 282, 283, 296, 2
 
 
 def _check(image: IndexedImage, kind: Format) -> None:
     colors = image.palette.colors
     if kind.max_colors and len(colors) > kind.max_colors:
-        raise InvalidValueError(f"{kind.name} holds {kind.max_colors} colours, not {len(colors)}; lower k, or write PNG")
+        raise InvalidValueError(
+            f"{kind.name} holds {kind.max_colors} colours, not {len(colors)}; lower k, or write PNG"
+        )
     if max(image.indices.shape) > kind.max_side:
-        raise InvalidValueError(f"{kind.name} holds at most {kind.max_side} pixels a side; write PNG")
+        raise InvalidValueError(
+            f"{kind.name} holds at most {kind.max_side} pixels a side; write PNG"
+        )
     if colors.shape[1] == 4 and kind.alpha_levels < 256:
         alphas = colors[np.flatnonzero(np.bincount(image.indices.ravel())), 3]
         if not np.isin(alphas, (255, 0)[: kind.alpha_levels]).all():
             what = "soft transparency" if kind.alpha_levels > 1 else "transparency"
             raise InvalidValueError(
-                f"{kind.name} cannot hold {what}; write PNG or WebP, or flatten it with --background (background=)"
+                f"{kind.name} cannot hold {what}; write PNG or WebP, "
+                "or flatten it with --background (background=)"
             )
 
 
@@ -35,7 +39,7 @@ def _for_pillow(image: IndexedImage, kind: Format) -> tuple[Image.Image, dict[st
     colors, picture = image.palette.colors, image.to_pil()
     has_alpha = colors.shape[1] == 4
     if kind is GIF:
-        invisible = np.flatnonzero(colors[:, 3] == 0) if has_alpha else []
+        invisible = np.flatnonzero(colors[:, 3:] == 0)
         key = {"transparency": int(invisible[0])} if len(invisible) else {}
         # Without optimize=False, Pillow would drop unused entries and renumber the rest.
         return picture, {"optimize": False, "interlace": False, **key}
@@ -48,15 +52,16 @@ def _for_pillow(image: IndexedImage, kind: Format) -> tuple[Image.Image, dict[st
         return picture, {"compression": "tiff_adobe_deflate", **resolution}
     settings: dict[str, Any] = {"lossless": True, "exact": True}
     if image.dpi:
-        settings["exif"] = exif = Image.Exif()
-        exif.update({X_RESOLUTION: image.dpi[0], Y_RESOLUTION: image.dpi[1], RESOLUTION_UNIT: INCH})
+        settings["exif"] = as_exif(image.dpi)
     return picture.convert("RGBA" if has_alpha else "RGB"), settings
 
 
 def encode(pages: Sequence[IndexedImage], kind: Format, effort: int) -> bytes:
     """The file's bytes, or an error if the format cannot hold the result."""
     if len(pages) > 1 and not kind.holds_pages:
-        raise InvalidValueError(f"{kind.name} holds one picture, not {len(pages)} pages; write TIFF")
+        raise InvalidValueError(
+            f"{kind.name} holds one picture, not {len(pages)} pages; write TIFF"
+        )
     for page in pages:
         _check(page, kind)
     if kind is PNG:

@@ -31,8 +31,12 @@ def named_format(name: str) -> Format:
         return FORMATS[name]
     remedy = "use .png, .gif, .tif, .bmp or .webp"
     if name in LOSSY:
-        raise InvalidValueError(f"{LOSSY[name]} is lossy and would turn a few colours into thousands; {remedy}")
-    raise InvalidValueError(f"cannot write .{name} files; {remedy}" if name else f"the name has no extension; {remedy}")
+        raise InvalidValueError(
+            f"{LOSSY[name]} is lossy and would turn a few colours into thousands; {remedy}"
+        )
+    raise InvalidValueError(
+        f"cannot write .{name} files; {remedy}" if name else f"the name has no extension; {remedy}"
+    )
 
 
 def format_of(path: PurePath) -> Format:

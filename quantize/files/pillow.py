@@ -38,7 +38,9 @@ TURNS = {
 def _room(size: tuple[int, int], gray: bool) -> tuple[Array, Any]:
     """A new array in Pillow's own layout, and Pillow's handle on the same memory."""
     array = np.zeros((size[1], size[0], 1 if gray else 4), np.uint8)
-    return array, Image.frombuffer(mode := "L" if gray else "RGBA", size, array, "raw", mode, 0, 1).im
+    return array, Image.frombuffer(
+        mode := "L" if gray else "RGBA", size, array, "raw", mode, 0, 1
+    ).im
 
 
 def _load(image: Image.Image, owned: bool) -> Array | None:
@@ -47,8 +49,15 @@ def _load(image: Image.Image, owned: bool) -> Array | None:
     direct = image.format in ("PNG", "JPEG", "MPO") and image.mode in ("L", "RGB", "RGBA")
     if owned and direct and getattr(image, "n_frames", 1) == 1:
         array = np.zeros((image.height, image.width, 1 if image.mode == "L" else 4), np.uint8)
-        image.im = Image.core.map_buffer(array, image.size, "raw", 0, (image.mode, 0, 1))
-    image.load()
+        image.im = Image.core.map_buffer(array, image.size, "raw", 0, (image.mode, 0, 1))  # type: ignore[attr-defined]
+    # Pillow maps a file whose name it knows into memory, and then scrambles a rotated TIFF.
+    if name := vars(image).get("filename"):
+        vars(image)["filename"] = ""
+    try:
+        image.load()
+    finally:
+        if name:
+            vars(image)["filename"] = name
     return array
 
 
@@ -77,7 +86,9 @@ def _depth_scaler(image: Image.Image) -> Callable[[Array], Array]:
     return scale
 
 
-def _color_converter(image: Image.Image, mode: str, tags: cicp.Tags | None) -> profiles.Convert | None:
+def _color_converter(
+    image: Image.Image, mode: str, tags: cicp.Tags | None
+) -> profiles.Convert | None:
     profile = image.info.get("icc_profile")
     cicp.refuse_hdr(tags)
     if profile and isinstance(profile, bytes) and not (tags and image.format == "PNG"):

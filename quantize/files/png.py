@@ -12,8 +12,10 @@ SIGNATURE = b"\x89PNG\r\n\x1a\n"
 RGB, INDEXED, RGBA = 2, 3, 6
 INCHES_PER_METER = 1 / 0.0254
 MAX_CHUNK_BYTES = 1 << 30
-# By effort. From 10 up, libdeflate searches for the best parse: 4 to 9% smaller, 5x slower.
-DEFLATE_LEVELS = (2, 4, 5, 6, 7, 7, 9, 10, 11, 12)
+# libdeflate's level by effort. Packed rows are short and repetitive, so a deeper search pays
+# sooner. From level 10 it looks for the best parse: 4 to 9% smaller, and several times slower.
+PACKED_LEVELS = (2, 4, 5, 6, 7, 8, 9, 10, 11, 12)
+BYTE_LEVELS = (2, 4, 5, 5, 6, 7, 7, 10, 11, 12)
 
 
 def _chunk(kind: bytes, content: bytes | memoryview) -> bytes:
@@ -50,7 +52,8 @@ def encode_png(image: IndexedImage, effort: int) -> bytes:
     if image.dpi:
         density = (round(value * INCHES_PER_METER) for value in image.dpi)
         chunks.append(_chunk(b"pHYs", struct.pack(">IIB", *density, 1)))
-    stream = memoryview(deflate.zlib_compress(_scanlines(samples, depth).data, DEFLATE_LEVELS[effort - 1]))
+    level = (BYTE_LEVELS if depth == 8 else PACKED_LEVELS)[effort - 1]
+    stream = memoryview(deflate.zlib_compress(_scanlines(samples, depth).data, level))
     for start in range(0, len(stream), MAX_CHUNK_BYTES):
         chunks.append(_chunk(b"IDAT", stream[start : start + MAX_CHUNK_BYTES]))
     header = _chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, depth, kind, 0, 0, 0))

@@ -29,11 +29,13 @@ def converter(profile: bytes, mode: str) -> Convert | None:
     """
     from PIL import ImageCms
 
-    source = MODES.get(profile[SPACE_FIELD])
+    source = MODES.get(profile[SPACE_FIELD], "")
     if source != mode and (source, mode) != ("RGB", "L"):
         return None
     try:
-        transform = ImageCms.buildTransform(BytesIO(profile), ImageCms.createProfile("sRGB"), source, "RGB")
+        transform = ImageCms.buildTransform(
+            BytesIO(profile), ImageCms.createProfile("sRGB"), source, "RGB"
+        )
     except ImageCms.PyCMSError:
         return None
     if mode == "L":

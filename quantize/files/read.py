@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from io import BytesIO, TextIOBase
-from math import isfinite
 from typing import IO, Any, NamedTuple
 
 import numpy as np
@@ -20,25 +19,17 @@ from quantize.errors import (
 from quantize.files import containers, pillow
 from quantize.files.arrays import from_array
 from quantize.files.limits import too_large
+from quantize.files.resolution import stated_dpi
 from quantize.jit.lanes import Array
 
-ImageSource = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | Image.Image | Array
-X_RESOLUTION = 282
+ImageSource = (
+    str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | Image.Image | Array
+)
 
 
 class Picture(NamedTuple):
     pixels: Array  # (H, W, 1, 3 or 4) uint8
     dpi: tuple[float, float] | None = None
-
-
-def _resolution(image: Image.Image, swapped: bool) -> tuple[float, float] | None:
-    """The stated resolution. Pillow makes one up for a TIFF or JPEG that states none."""
-    dpi = image.info.get("dpi")
-    from_tags = image.format == "TIFF" or (image.format in ("JPEG", "MPO") and image.info.get("jfif_unit") not in (1, 2))
-    if not dpi or (from_tags and X_RESOLUTION not in image.getexif()):
-        return None
-    across, down = map(float, dpi[::-1] if swapped else dpi)
-    return (across, down) if all(isfinite(value) and 1 <= value < 1e6 for value in (across, down)) else None
 
 
 @contextmanager
@@ -55,7 +46,9 @@ def _explained(name: str | None) -> Iterator[None]:
             if isinstance(error, OSError) and error.errno:
                 raise file_error(error, "cannot be read") from error
             detail = " ".join(str(error).split())
-            raise BadImageError(f"cannot be decoded; it may be cut off or damaged ({detail})") from error
+            raise BadImageError(
+                f"cannot be decoded; it may be cut off or damaged ({detail})"
+            ) from error
     except QuantizeError as error:
         error.source = name
         raise
@@ -76,23 +69,17 @@ def _open(source: Any, cleanup: ExitStack) -> containers.Contents:
         cleanup.callback(source.seek, source.tell())
         return containers.image_contents(source)
     if isinstance(source, str | os.PathLike):
-        file = cleanup.enter_context(open(source, "rb"))
+        file = cleanup.enter_context(open(path := source, "rb"))  # noqa: SIM115
         if file.seekable():
-
-            def open_by_name() -> Image.Image:
-                # Given a name, Pillow imports only the plugin that the extension suggests. It
-                # must then forget the name, or it maps the file and scrambles rotated TIFFs.
-                image = cleanup.enter_context(Image.open(source))
-                image.filename = ""
-                return image
-
-            return containers.file_contents(file, open_by_name)
+            # Given a name, Pillow imports only the plugin that the extension suggests.
+            return containers.file_contents(file, lambda: cleanup.enter_context(Image.open(path)))
         source = file
     if hasattr(source, "read"):
         source = _content(source)
     if not isinstance(source, bytes | bytearray | memoryview):
         raise InvalidTypeError(
-            f"a picture is a path, bytes, a binary file, a Pillow image or an array, not {type(source).__name__}"
+            "a picture is a path, bytes, a binary file, a Pillow image or an array, "
+            f"not {type(source).__name__}"
         )
     memory = BytesIO(source)
     return containers.file_contents(memory, lambda: Image.open(memory))
@@ -102,7 +89,9 @@ def is_array(source: object) -> bool:
     return hasattr(source, "__array__") and not isinstance(source, Image.Image)
 
 
-def read_pages(source: ImageSource, threads: int | None, frame: int | None = None) -> Iterator[Picture]:
+def read_pages(
+    source: ImageSource, threads: int | None, frame: int | None = None
+) -> Iterator[Picture]:
     """Each page in turn, or only number `frame`. Only that way may the source be an animation."""
     if is_array(source):
         if frame:
@@ -124,7 +113,7 @@ def read_pages(source: ImageSource, threads: int | None, frame: int | None = Non
         while frames:
             image = frames.pop(0)()
             pixels, swapped = pillow.to_array(image, tags, image is not source, threads)
-            picture = Picture(pixels, _resolution(image, swapped))
+            picture = Picture(pixels, stated_dpi(image, swapped))
             if not frames:
                 # Let go of the decoder's own copy before the caller starts to work.
                 if image is not source:

@@ -11,6 +11,7 @@ from quantize.errors import BadImageError
 from quantize.files.arrays import check_unit_range, to_8_bits
 from quantize.files.limits import check_pages
 from quantize.files.pillow import BITS_PER_SAMPLE, ORIENTATION, WHITE_IS_ZERO
+from quantize.files.resolution import INCH, UNITS_PER_INCH
 
 SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 SUBFILE_TYPE, PLANAR = 254, 284
@@ -18,7 +19,6 @@ PREVIEW_OR_MASK = 0b101
 SEPARATE_PLANES = 2
 PREMULTIPLIED, STRAIGHT = 1, 2
 MODES = {0: "L", 1: "L", 2: "RGB", 5: "CMYK"}
-INCH, CENTIMETER = 2, 3
 
 
 def is_page(image: Any) -> bool:
@@ -36,7 +36,9 @@ def _as_image(page: Any) -> Image.Image:
     alpha = page.extrasamples[:1] in ((PREMULTIPLIED,), (STRAIGHT,))
     bands = Image.getmodebands(mode or "L")
     if mode is None or page.imagedepth > 1 or page.samplesperpixel != bands + alpha:
-        raise BadImageError(f"its {page.samplesperpixel} bands are not a gray, RGB or CMYK picture; export one")
+        raise BadImageError(
+            f"its {page.samplesperpixel} bands are not a gray, RGB or CMYK picture; export one"
+        )
     samples = np.moveaxis(page.asarray(squeeze=False, maxworkers=1)[:, 0], 0, -1)
     samples = samples.reshape(page.imagelength, page.imagewidth, -1)
     if samples.dtype.kind == "f":
@@ -52,7 +54,7 @@ def _as_image(page: Any) -> Image.Image:
         mode += "a" if page.extrasamples[0] == PREMULTIPLIED else "A"
     image = Image.frombytes(mode, (page.imagewidth, page.imagelength), levels)
     image.info["icc_profile"] = page.iccprofile
-    if "XResolution" in page.tags and page.resolutionunit in (INCH, CENTIMETER):
+    if "XResolution" in page.tags and page.resolutionunit in UNITS_PER_INCH:
         image.info["dpi"] = page.get_resolution(INCH)
     image.getexif()[ORIENTATION] = int(page.tags.valueof(ORIENTATION, 1))
     return image
@@ -63,7 +65,9 @@ def pages(file: IO[bytes]) -> list[Callable[[], Image.Image]]:
     import tifffile
 
     file.seek(0)
-    found = [page for page in tifffile.TiffFile(file).pages if not page.subfiletype & PREVIEW_OR_MASK]
+    found = [
+        page for page in tifffile.TiffFile(file).pages if not page.subfiletype & PREVIEW_OR_MASK
+    ]
     if not found:
         raise BadImageError("the TIFF file is cut off or damaged")
     check_pages([(page.imagewidth, page.imagelength) for page in found])

@@ -43,7 +43,13 @@ def _toolchain() -> bytes:
     sources = sorted(Path(__file__).parent.glob("*.py"))
     if numba and numba.origin:
         sources.append(Path(numba.origin).with_name("_version.py"))
-    facts = machine.describe(), llvmlite.__version__, np.__version__, sys.version, object.__basicsize__
+    facts = (
+        machine.describe(),
+        llvmlite.__version__,
+        np.__version__,
+        sys.version,
+        object.__basicsize__,
+    )
     return _digest(repr(facts).encode() + b"".join(path.read_bytes() for path in sources))
 
 

@@ -21,7 +21,7 @@ from numba.core.registry import cpu_target
 from numba.np.arrayobj import populate_array
 
 from quantize.jit import machine
-from quantize.jit.lowering import Buffer, Call, define
+from quantize.jit.lowering import BUILTINS, Buffer, Call, define
 
 POINTER = ir.IntType(8).as_pointer()
 WORD = ctypes.sizeof(ctypes.c_void_p)
@@ -40,17 +40,12 @@ class Unoptimized(JITCodeLibrary):
         self._finalized = True
 
     def modules(self, seen: set[Any]) -> Iterator[Any]:
-        """This function's code, and that of everything it calls."""
+        """This function's code, and that of its helpers."""
         seen.add(self)
         yield self._final_module
         for library in self._linking_libraries:
-            if library in seen:
-                continue
-            if isinstance(library, Unoptimized):
+            if isinstance(library, Unoptimized) and library not in seen:
                 yield from library.modules(seen)
-            elif library.name != "nrt":
-                seen.add(library)
-                yield library._get_module_for_linking()
 
 
 _helpers: set[FunctionType] = set()
@@ -69,14 +64,17 @@ def _lower(function: FunctionType, kinds: tuple[Any, ...], checked: bool) -> Any
     flags.boundscheck = checked
     typing, target = cpu_target.typing_context, cpu_target.target_context
     library = Unoptimized(target.codegen(), function.__name__)
-    return compiler.compile_extra(typing, target, function, kinds, None, flags, {}, library)
+    rebound = FunctionType(function.__code__, function.__globals__ | BUILTINS)
+    return compiler.compile_extra(typing, target, rebound, kinds, None, flags, {}, library)
 
 
 def _register_helper(function: FunctionType, checked: bool) -> None:
     def emit(call: Call) -> Any:
         lowered = _lower(function, tuple(call.kinds), checked)
         call.context.add_linking_libs([lowered.library])
-        return call.context.call_internal(call.builder, lowered.fndesc, lowered.signature, call.values)
+        return call.context.call_internal(
+            call.builder, lowered.fndesc, lowered.signature, call.values
+        )
 
     _helpers.add(function)
     define(function, lambda *kinds: _lower(function, kinds, checked).signature.return_type)(emit)
@@ -127,7 +125,7 @@ def _argument(context: Any, builder: Any, parameters: Iterator[Any], kind: Any) 
 def _entry_point(function: Any, lowered: Any, kinds: Any, name: str, checked: bool) -> Any:
     """A C function that takes NumPy's array objects as they are, which keeps calls cheap."""
     context = lowered.target_context
-    returns = {int: types.int64, float: types.float64}.get(function.__annotations__.get("return"))  # type: ignore[arg-type]
+    returns = {int: types.int64, float: types.float64}.get(function.__annotations__.get("return"))
     declared = ir.FunctionType(
         context.get_value_type(returns) if returns else ir.VoidType(),
         [*_parameters(kinds), *[POINTER] * checked],

@@ -12,7 +12,7 @@ from functools import wraps
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
-import numpy as np
+from numpy import ndarray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -22,10 +22,10 @@ BOUNDS_CHECKED = os.environ.get("QUANTIZE_BOUNDSCHECK") == "1"
 compile_listeners: list[Callable[[], None]] = []
 
 # LLVM is not thread-safe, and a child forked in mid-compile would inherit its locks held.
-_lock = threading.RLock()
+_lock = threading.Lock()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(
-        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock._at_fork_reinit
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
     )
 
 _addresses: dict[str, int] = {}
@@ -41,26 +41,43 @@ def helper(function: Function) -> Function:
     return function
 
 
-def _describe(arguments: tuple[Any, ...], flat: list[Any]) -> tuple[Any, ...]:
-    """The types that select the compiled code. Fills `flat` with the values to pass."""
-    kinds: list[Any] = []
+def _flatten(arguments: tuple[Any, ...], flat: list[Any], key: list[Any]) -> None:
+    """Collect the values to pass, and a key that selects the compiled code. Runs on every call."""
     for value in arguments:
         kind = type(value)
-        if kind is np.ndarray:
-            if not value.flags.c_contiguous:
-                raise TypeError("kernels take C-contiguous arrays")
-            kinds.append((value.dtype, value.ndim))
+        if kind is ndarray:
+            key += value.dtype, value.ndim, value.flags.c_contiguous
             flat.append(value)
         elif kind is int or kind is float:
-            kinds.append(kind)
+            key.append(kind)
             flat.append(value)
-        elif kind is Static:
-            kinds.append(value)
         elif isinstance(value, tuple):
-            kinds.append((kind, _describe(value, flat)))
+            _flatten(value, flat, key)
         else:
-            raise TypeError(f"kernels cannot take {kind.__name__}")
-    return tuple(kinds)
+            key.append(value if kind is Static else kind)
+
+
+def describe(value: Any) -> Any:
+    """What the compiler needs to know about an argument."""
+    kind = type(value)
+    if kind is ndarray and value.flags.c_contiguous and value.dtype.isnative:
+        return value.dtype, value.ndim
+    if isinstance(value, tuple):
+        return kind, tuple(map(describe, value))
+    if kind not in (int, float, Static):
+        raise TypeError(
+            f"kernels take C-contiguous arrays and plain numbers, not this {kind.__name__}"
+        )
+    return value if kind is Static else kind
+
+
+def preload() -> None:
+    """Start LLVM, which the first kernel call would otherwise wait for."""
+    with _lock:
+        from quantize.jit import cache, machine
+
+        cache.folder()
+        machine.engine()
 
 
 def _link(function: FunctionType, kinds: tuple[Any, ...], flat: list[Any]) -> Callable[..., Any]:
@@ -78,9 +95,9 @@ def _link(function: FunctionType, kinds: tuple[Any, ...], flat: list[Any]) -> Ca
                 code = compile_kernel(function, kinds, name, BOUNDS_CHECKED)
                 cache.write(name, code)
             _addresses[name] = machine.load(code, name)
-    scalars = {int: ctypes.c_int64, float: ctypes.c_double}
-    returns = scalars.get(function.__annotations__.get("return"))  # type: ignore[arg-type]
-    takes = [scalars.get(type(value), ctypes.py_object) for value in flat]
+    scalars: dict[Any, Any] = {int: ctypes.c_int64, float: ctypes.c_double}
+    returns = scalars.get(function.__annotations__.get("return"))
+    takes: list[Any] = [scalars.get(type(value), ctypes.py_object) for value in flat]
     if not BOUNDS_CHECKED:
         return ctypes.CFUNCTYPE(returns, *takes)(_addresses[name])
     entry = ctypes.CFUNCTYPE(returns, *takes, ctypes.c_void_p)(_addresses[name])
@@ -102,10 +119,12 @@ def kernel(function: Function) -> Function:
     @wraps(function)
     def call(*arguments: Any) -> Any:
         flat: list[Any] = []
-        kinds = _describe(arguments, flat)
-        entry = linked.get(kinds)
+        key: list[Any] = []
+        _flatten(arguments, flat, key)
+        entry = linked.get(tuple(key))
         if entry is None:
-            entry = linked[kinds] = _link(cast(FunctionType, function), kinds, flat)
+            kinds = tuple(map(describe, arguments))
+            entry = linked[tuple(key)] = _link(cast(FunctionType, function), kinds, flat)
         return entry(*flat)
 
     return cast(Function, call)

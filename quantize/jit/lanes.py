@@ -9,11 +9,10 @@ a scalar operand is converted to the vector's type.
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 WIDTH = 32
 
-Array = NDArray[Any]
+Array = np.ndarray[Any, np.dtype[Any]]
 Lanes = Any
 Index = int | tuple[int, ...]
 
@@ -77,7 +76,7 @@ def reinterpret(vector: Lanes, dtype: Any) -> Lanes:
 def select(mask: Lanes, chosen: Lanes, otherwise: Lanes) -> Lanes:
     """`chosen` where `mask` is true, else `otherwise`. One of the two may be a scalar."""
     like = chosen if np.ndim(chosen) else otherwise
-    return np.where(mask, chosen, otherwise).astype(like.dtype)
+    return np.asarray(np.where(mask, chosen, otherwise), like.dtype)
 
 
 def minimum(first: Lanes, second: Lanes) -> Lanes:

@@ -8,6 +8,7 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.core.imputils import lower_builtin
+from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global, signature
 from numba.extending import models, register_model
 
@@ -97,7 +98,9 @@ class Call:
         """The address of `length` elements of the first argument, at the index in the second."""
         context, builder, array = self.context, self.builder, self.array()
         if isinstance(self.kinds[1], types.BaseTuple):
-            parts = list(zip(cgutils.unpack_tuple(builder, self.values[1]), self.kinds[1]))
+            parts = list(
+                zip(cgutils.unpack_tuple(builder, self.values[1]), self.kinds[1], strict=True)
+            )
         else:
             parts = [(self.values[1], self.kinds[1])]
         index = [context.cast(builder, value, kind, types.intp) for value, kind in parts]
@@ -192,7 +195,14 @@ for _name, _instructions in {
     for _operator in (getattr(operator, f"__{_name}__"), getattr(operator, f"__i{_name}__")):
         define(_operator, _common, VECTOR_OPERANDS)(partial(_arithmetic, _instructions))
 
-for _name, _symbol in dict(lt="<", le="<=", gt=">", ge=">=", eq="==", ne="!=").items():
+for _name, _symbol in {
+    "lt": "<",
+    "le": "<=",
+    "gt": ">",
+    "ge": ">=",
+    "eq": "==",
+    "ne": "!=",
+}.items():
     define(getattr(operator, _name), _mask_of, VECTOR_OPERANDS)(partial(_comparison, _symbol))
 
 
@@ -207,7 +217,9 @@ def _get_element(context: Any, builder: Any, typed: Any, values: Any) -> Any:
 @lower_builtin(operator.setitem, Buffer, types.BaseTuple, types.Any)
 def _set_element(context: Any, builder: Any, typed: Any, values: Any) -> None:
     dtype, address = typed.args[0].dtype, Call(context, builder, typed, values).pointer(1)
-    context.pack_value(builder, dtype, context.cast(builder, values[2], typed.args[2], dtype), address)
+    context.pack_value(
+        builder, dtype, context.cast(builder, values[2], typed.args[2], dtype), address
+    )
 
 
 def _lane_type(vector: Any, position: Any) -> Any:
@@ -227,7 +239,9 @@ def _load(call: Call) -> Any:
 @define(lanes.load_triples, lambda array, index: Vector(types.uint32))
 def _load_triples(call: Call) -> Any:
     packed = call.builder.load(call.pointer(3 * WIDTH), align=1)
-    order = [i for first in range(0, 3 * WIDTH, 3) for i in (first, first + 1, first + 2, 3 * WIDTH)]
+    order = [
+        i for first in range(0, 3 * WIDTH, 3) for i in (first, first + 1, first + 2, 3 * WIDTH)
+    ]
     return call.builder.bitcast(call.shuffle(packed, order), ir.VectorType(INT32, WIDTH))
 
 
@@ -249,7 +263,9 @@ def _gather(call: Call) -> Any:
     indices = call.vector(1, types.int32)
     if context.enable_boundscheck:
         highest = _fold(call, indices, partial(call.pick, ">", types.uint32))
-        cgutils.do_boundscheck(context, builder, builder.zext(highest, table.nitems.type), table.nitems)
+        cgutils.do_boundscheck(
+            context, builder, builder.zext(highest, table.nitems.type), table.nitems
+        )
     # llvmlite's builder cannot type a vector of addresses, so the instruction's type is set here.
     addresses = builder.gep(table.data, [indices], source_etype=table.data.type.pointee)
     addresses.type = ir.VectorType(table.data.type, WIDTH)
@@ -325,7 +341,9 @@ define(lanes.largest, lambda vector: vector.dtype)(partial(_extreme_lane, ">"))
 
 @define(lanes.bits, lambda mask: types.int64)
 def _bits(call: Call) -> Any:
-    return call.builder.zext(call.builder.bitcast(call.values[0], ir.IntType(WIDTH)), ir.IntType(64))
+    return call.builder.zext(
+        call.builder.bitcast(call.values[0], ir.IntType(WIDTH)), ir.IntType(64)
+    )
 
 
 @define(lanes.lowest_bit, lambda number: types.int64)
@@ -338,3 +356,28 @@ def _lowest_bit(call: Call) -> Any:
 def _highest_bit(call: Call) -> Any:
     number = call.context.cast(call.builder, call.values[0], call.kinds[0], types.int64)
     return call.builder.sub(number.type(63), call.builder.ctlz(number, cgutils.true_bit))
+
+
+def _scalars(call: Call) -> list[Any]:
+    pairs = zip(call.values, call.kinds, strict=True)
+    return [call.context.cast(call.builder, value, kind, call.result) for value, kind in pairs]
+
+
+def _min(first: Any, second: Any) -> Any:
+    return min(first, second)
+
+
+def _max(first: Any, second: Any) -> Any:
+    return max(first, second)
+
+
+def _int(number: Any) -> int:
+    return int(number)
+
+
+# Numba's own versions of these are compiled by its dispatcher, which NUMBA_DISABLE_JIT turns off.
+BUILTINS = {"min": _min, "max": _max, "int": _int}
+_unified = cpu_target.typing_context.unify_types
+define(_min, _unified)(lambda call: call.pick("<", call.result, *_scalars(call)))
+define(_max, _unified)(lambda call: call.pick(">", call.result, *_scalars(call)))
+define(_int, lambda number: types.int64)(lambda call: _scalars(call)[0])

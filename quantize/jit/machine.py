@@ -32,13 +32,14 @@ def target_machine() -> Any:
 
 
 @cache
-def _engine() -> Any:
+def engine() -> Any:
+    """The linker that holds every loaded kernel."""
     return llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
 
 
 def load(code: bytes, symbol: str) -> int:
     """Link an object into this process, and return the address of its function `symbol`."""
-    engine = _engine()
-    engine.add_object_file(llvm.ObjectFileRef.from_data(code))
-    engine.finalize_object()
-    return int(engine.get_function_address(symbol))
+    linker = engine()
+    linker.add_object_file(llvm.ObjectFileRef.from_data(code))
+    linker.finalize_object()
+    return int(linker.get_function_address(symbol))

@@ -35,8 +35,15 @@ def _squared_error(pixels: Pixels, indices: Array, palette: Array, start: int, s
     return result
 
 
-def mean_squared_error(pixels: Pixels, indices: Array, palette: Array, threads: int | None) -> float:
+def mean_squared_error(
+    pixels: Pixels, indices: Array, palette: Array, threads: int | None
+) -> float:
     """Summed over R, G and B, and averaged over pixels and over a black and a white background."""
     flat = indices.ravel() if pixels.size >= WIDTH else np.resize(indices, WIDTH)
     chunks = spans(pixels.size, CHUNK_PIXELS)
-    return sum(parallel_map(lambda span: _squared_error(pixels, flat, palette, *span), chunks, threads)) / pixels.size
+    return (
+        sum(
+            parallel_map(lambda span: _squared_error(pixels, flat, palette, *span), chunks, threads)
+        )
+        / pixels.size
+    )

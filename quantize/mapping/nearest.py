@@ -5,6 +5,7 @@ converted and searched, a tile at a time. The table never changes an answer, so 
 not depend on how pixels are shared among threads.
 """
 
+from functools import reduce
 from threading import get_ident
 from typing import NamedTuple
 
@@ -24,7 +25,6 @@ from quantize.jit.lanes import (
     largest,
     load,
     lowest_bit,
-    minimum,
     positions,
     select,
     store,
@@ -62,10 +62,12 @@ class Memory(NamedTuple):
 
 
 @helper
-def _resolve(memory: Memory, count: int, space: Space, entries: Entries, reach: float, indices: Array) -> float:
+def _resolve(
+    memory: Memory, count: int, space: Space, entries: Entries, reach: float, indices: Array
+) -> float:
     """Answer the first `count` misses. Returns a guess at the next tile's reach."""
     tile, table_bits = memory.tile, memory.table_bits
-    colors = gather(memory.missed_colors, minimum(positions(), count - 1))
+    colors = select(positions() < count, load(memory.missed_colors, 0), memory.missed_colors[0])
     convert_tile(colors, space, tile.dims, tile.values, 0)
     bound_tile(tile, 0)
     labels, distances, _ = nearest_two(tile, 0, entries.columns, entries.size, reach, False)
@@ -84,7 +86,15 @@ def _resolve(memory: Memory, count: int, space: Space, entries: Entries, reach: 
 
 
 @kernel
-def _map(pixels: Pixels, start: int, stop: int, space: Space, entries: Entries, memory: Memory, indices: Array) -> None:
+def _map(
+    pixels: Pixels,
+    start: int,
+    stop: int,
+    space: Space,
+    entries: Entries,
+    memory: Memory,
+    indices: Array,
+) -> None:
     table, table_bits, missed_colors, missed_places, staged, _, _ = memory
     waiting, reach, at = 0, np.inf, start
     while at < stop or waiting:
@@ -125,10 +135,12 @@ def _count(indices: Array, start: int, stop: int, counts: Array) -> None:
         counts[indices[position] * COUNTERS] += 1
 
 
-def map_pixels(pixels: Pixels, palette: Array, space: Space, threads: int | None = 1) -> tuple[Array, Array]:
+def map_pixels(
+    pixels: Pixels, palette: Array, space: Space, threads: int | None = 1
+) -> tuple[Array, Array]:
     """Each pixel's entry in a packed palette, as (H, W), and how many pixels each entry got."""
     k, size = len(palette), max(pixels.size, WIDTH)
-    dims = 4 if palette.min() < OPAQUE else 3
+    dims = 4 if min(pixels.faintest, int(palette.min())) < OPAQUE else 3
     columns = opaque_columns = as_columns(to_space(palette, space, dims), np.float32)
     if dims == 4:
         opaque_columns = columns.copy()
@@ -154,5 +166,7 @@ def map_pixels(pixels: Pixels, palette: Array, space: Space, threads: int | None
         _count(indices, span[0], min(span[1], pixels.size), memory.counts)
 
     parallel_map(map_span, spans(size, CHUNK_PIXELS), threads)
-    counts = np.add.reduce(sum(memory.counts for memory in memories.values()).reshape(k, -1), 1)
+    counts = np.add.reduce(
+        reduce(np.add, [memory.counts for memory in memories.values()]).reshape(k, -1), 1
+    )
     return indices[: pixels.size].reshape(pixels.height, pixels.width), counts

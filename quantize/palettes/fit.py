@@ -1,4 +1,4 @@
-"""From a survey to a palette: k-means on coarse cells, then a few passes on the colours themselves."""
+"""From a survey to a palette: k-means on coarse cells, then a few passes on single colours."""
 
 from itertools import islice
 
@@ -6,7 +6,6 @@ import numpy as np
 
 from quantize.cluster.breathing import STRIDE, breathe
 from quantize.cluster.lloyd import Clustering
-from quantize.cluster.minibatch import RunningMeans, batches
 from quantize.cluster.points import Points, bound_tiles, empty_points
 from quantize.cluster.seeding import Draws, seed
 from quantize.color.pixels import OPAQUE, TRANSPARENT, unpack
@@ -25,6 +24,9 @@ from quantize.palettes.survey import Survey
 CENTERS_PER_BREATH = 7
 # A random start is far from any optimum, so it gets this many times the usual passes.
 ROUGH_START_FACTOR = 5
+# Early batches were assigned to poor centres, so their weight fades by this much a step.
+BATCH_MEMORY = 0.7
+# Sorts by alpha first, then by lightness.
 LUMA = np.array([299, 587, 114, 256_000])
 
 
@@ -42,16 +44,21 @@ def _lloyd(search: Clustering, options: Options, effort: Effort, draws: Draws) -
     rough = options.init != "k-means++"
     search.run(effort.moves * (ROUGH_START_FACTOR if rough else 1), stride=STRIDE)
     deepest = (search.k - search.fixed) / CENTERS_PER_BREATH
-    depths = [max(1, round(deepest * (1 - cycle / effort.cycles))) for cycle in range(effort.cycles)]
+    depths = [
+        max(1, round(deepest * (1 - cycle / effort.cycles))) for cycle in range(effort.cycles)
+    ]
     breathe(search, depths, effort.moves, 0.0, draws)
 
 
 def _minibatch(search: Clustering, colors: Points, effort: Effort, draws: Draws) -> None:
+    from quantize.cluster.minibatch import RunningMeans, batches
+
     means = RunningMeans(search.centers, search.fixed)
     weights = colors.weights.ravel()
     stream = batches(colors.rows(np.arange(len(weights))), weights, effort.cells, draws)
     for batch in islice(stream, effort.moves * (1 + effort.cycles) + effort.final_moves):
         means.step(batch)
+        means.weights *= BATCH_MEMORY
     search.centers = means.centers
     search.assign()
 
@@ -69,7 +76,9 @@ def _cluster(survey: Survey, options: Options) -> Array:
     cells = merge_cells(histogram.codes, colors, effort.cells)
 
     capacity = k + k // CENTERS_PER_BREATH + 2
-    search = Clustering(cells, np.zeros((fixed, dims)), capacity=capacity, fixed=fixed, threads=options.threads)
+    search = Clustering(
+        cells, np.zeros((fixed, dims)), capacity=capacity, fixed=fixed, threads=options.threads
+    )
     seed(search, k, options.init, draws)
     if options.method == "lloyd":
         _lloyd(search, options, effort, draws)
@@ -90,7 +99,7 @@ def _cluster(survey: Survey, options: Options) -> Array:
 
 
 def in_order(palette: Array) -> Array:
-    """Entries by alpha, then from dark to light: PNG stores alpha only up to the last that has any."""
+    """Entries from dark to light, with the opaque ones last: PNG need not store their alpha."""
     return palette[(unpack(palette) @ LUMA).argsort(kind="stable")]
 
 

@@ -47,7 +47,9 @@ def _separate(codes: Lanes) -> Lanes:
 
 
 @kernel
-def _tally(pixels: Pixels, start: int, stop: int, stride: int, recent: Array, entries: Array) -> int:
+def _tally(
+    pixels: Pixels, start: int, stop: int, stride: int, recent: Array, entries: Array
+) -> int:
     """Take one pixel from each `stride`; write entries of (code << 32 | count), and count them.
 
     Repeats add up in the small table `recent`, and a colour is written when another evicts it.
@@ -118,8 +120,6 @@ def count_colors(pixels: Pixels, stride: int = 1, threads: int | None = 1) -> Hi
 
 def merge(histograms: list[Histogram]) -> Histogram:
     """One histogram for several images."""
-    if len(histograms) == 1:
-        return histograms[0]
     codes, colors, counts = map(np.concatenate, zip(*histograms, strict=True))
     distinct, first, groups = np.unique(codes, return_index=True, return_inverse=True)
     return Histogram(distinct, colors[first], np.bincount(groups, counts))

@@ -45,7 +45,9 @@ def join(parts: Iterable[Landmarks]) -> Landmarks:
 def _blank_examples() -> Array:
     cells = np.arange(CELLS, dtype=np.int16)
     channels = np.stack([cells & 15, cells >> 4 & 15, cells >> 8])
-    return np.append(np.where(np.ptp(channels, axis=0) <= DULL_SPREAD, IGNORED, 0), [0, 0]).astype(np.uint32)
+    return np.append(np.where(np.ptp(channels, axis=0) <= DULL_SPREAD, IGNORED, 0), [0, 0]).astype(
+        np.uint32
+    )
 
 
 BLANK_EXAMPLES = _blank_examples()
@@ -89,8 +91,10 @@ def _scout(pixels: Pixels, first_row: int, stop_row: int, examples: Array, hits:
             cell = WHITE_CELL if color == WHITE else BLACK_CELL if color == BLACK else cell
             hits[cell] += 1
             if examples[cell] == 0 and color >= OPAQUE:
-                if _is_area(pixels, y, x, color) if cell < CELLS else _is_flat(pixels, y, x, color):
-                    examples[cell] = color
+                real = (
+                    _is_area(pixels, y, x, color) if cell < CELLS else _is_flat(pixels, y, x, color)
+                )
+                examples[cell] = color * real
             x += PERIOD
 
 

@@ -30,6 +30,8 @@ SCARCE_ENTRIES = 16
 ENTRIES_PER_ACCENT = 8
 # How far a main colour may move, on top of the palette's typical error.
 MAX_LIGHTNESS_SHIFT, MAX_CHROMA_SHIFT = 0.11, 0.03
+# If the error grows by less, the centres only moved within a continuous range of colours.
+HARMLESS_GROWTH = 1.4
 # A cluster is a main colour if it has this part of an equal share.
 MAIN_SHARE = 0.25
 SETTLING_MOVES = 8
@@ -51,17 +53,18 @@ class Guard:
         self.palette = from_space(clustering.centers, space)
 
     @cached_property
-    def _main_colors(self) -> tuple[Array, Array]:
-        """The main colours before any pin, and how far they may move along each axis."""
+    def _limits(self) -> tuple[Array, Array, float]:
+        """From before any pin: the main colours, their leeway on each axis, a harmless error."""
         weights = self.clustering.cluster_sums()[1]
         units = oklab(OKLAB_GLARE).numbers[GRAY, 3] / self.space.numbers[GRAY, 3]
         sideways = MAX_CHROMA_SHIFT + (self.clustering.inertia / weights.sum()) ** 0.5 * units
         allowed = np.array([max(MAX_LIGHTNESS_SHIFT, sideways), sideways, sideways], np.float32)
-        return self.palette[weights >= MAIN_SHARE * weights.mean()], allowed
+        main = self.palette[weights >= MAIN_SHARE * weights.mean()]
+        return main, allowed, HARMLESS_GROWTH * self.clustering.inertia
 
     def pin(self, color: int) -> bool:
         """Give `color` a fixed entry, unless a main colour would suffer."""
-        clustering, (main, allowed) = self.clustering, self._main_colors
+        clustering, (main, allowed, cheap) = self.clustering, self._limits
         before, fixed = clustering.centers, clustering.fixed
         if fixed == clustering.k:
             return False
@@ -76,7 +79,7 @@ class Guard:
 
         palette = from_space(clustering.centers, self.space)
         harmless = _is_soft(palette).any() or not _is_soft(main).any()
-        if harmless and main.max() >= OPAQUE:
+        if harmless and main.max() >= OPAQUE and clustering.inertia > cheap:
             old, new = (_looks(colors[colors >= OPAQUE]) / allowed for colors in (main, palette))
             harmless = nearest_rows(old, new)[1].max() <= 1
         if harmless:
@@ -102,7 +105,7 @@ def _most_needed(looks: Array, shares: Array, palette: Array, strictness: float)
         if losses[worst] >= SEVERE_LOSS or apart or shares[area].sum() >= LARGE_SHARE:
             # The middle of the lost colours serves their area better than the most extreme one.
             area = area[losses[area] > FARES_BETTER * losses[worst]]
-            middle = np.average(looks[area], 0, shares[area], keepdims=True)
+            middle = (shares[area] @ looks[area] / shares[area].sum())[None]
             return int(from_space(middle, oklab(OKLAB_GLARE))[0])
         lost = lost[~near[lost]]
     return None

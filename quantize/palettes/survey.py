@@ -4,10 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quantize.color.pixels import BLACK, OPAQUE, TRANSPARENT, WHITE, Pixels, alpha_extremes, as_pixels, unpack
-from quantize.jit import kernel
-from quantize.jit.lanes import WIDTH, Array, largest, maximum, minimum, smallest, splat
-from quantize.jit.pool import parallel_map, spans
+from quantize.color.pixels import (
+    BLACK,
+    OPAQUE,
+    TRANSPARENT,
+    WHITE,
+    Pixels,
+    as_pixels,
+    unpack,
+)
 from quantize.palettes.effort import plan
 from quantize.palettes.histogram import Histogram, count_colors, merge
 from quantize.palettes.landmarks import Landmarks, find_landmarks, join
@@ -25,14 +30,16 @@ class Survey(NamedTuple):
     pixels: int
 
 
-def _with_alpha_extremes(histogram: Histogram, pixels: Pixels, threads: int | None) -> Histogram:
+def _with_alpha_extremes(histogram: Histogram, pixels: Pixels) -> Histogram:
     """Add a transparent or an opaque pixel, if the image has one and the sample does not."""
-    low, high = histogram.colors[0], histogram.colors.max()
-    if low == TRANSPARENT and high >= OPAQUE:
+    missed = []
+    if pixels.faintest == TRANSPARENT != histogram.colors[0]:
+        missed.append(pixels.faintest)
+    if pixels.faintest < OPAQUE <= pixels.strongest and histogram.colors.max() < OPAQUE:
+        missed.append(pixels.strongest)
+    if not missed:
         return histogram
-    found = alpha_extremes(pixels, threads)
-    missed = found[(found == TRANSPARENT) & (low != TRANSPARENT) | (found >= OPAQUE) & (high < OPAQUE)]
-    return merge([histogram, count_colors(as_pixels(unpack(missed)[None]))]) if len(missed) else histogram
+    return merge([histogram, count_colors(as_pixels(unpack(np.array(missed, np.uint32))[None]))])
 
 
 def _sample(pixels: Pixels, samples: int, k: int, threads: int | None) -> Histogram:
@@ -47,9 +54,7 @@ def _sample(pixels: Pixels, samples: int, k: int, threads: int | None) -> Histog
         histogram = count_colors(pixels, stride, threads)
     if stride > 1 and len(histogram.colors) <= MIN_COLORS_PER_ENTRY * k:
         return count_colors(pixels, 1, threads)
-    if stride > 1 and pixels.channels == 4:
-        return _with_alpha_extremes(histogram, pixels, threads)
-    return histogram
+    return _with_alpha_extremes(histogram, pixels)
 
 
 def _landmarks(pixels: Pixels, histogram: Histogram, threads: int | None) -> Landmarks:
@@ -57,18 +62,24 @@ def _landmarks(pixels: Pixels, histogram: Histogram, threads: int | None) -> Lan
     found = find_landmarks(pixels, threads)
     enough = FLAT_SHARE * (pixels.size - (counts[0] if colors[0] == TRANSPARENT else 0))
     for pure, code in (BLACK, BLACK_CODE), (WHITE, WHITE):
-        at = min(histogram.codes.searchsorted(code), len(colors) - 1)
+        at = min(int(histogram.codes.searchsorted(code)), len(colors) - 1)
         if colors[at] == pure and counts[at] >= enough:
-            found = Landmarks(np.append(found.colors, colors[at]), np.append(found.areas, counts[at]))
+            found = Landmarks(
+                np.append(found.colors, colors[at]), np.append(found.areas, counts[at])
+            )
     return found
 
 
 def survey_image(pixels: Pixels, k: int, effort: int, protect: bool, threads: int | None) -> Survey:
     histogram = _sample(pixels, plan(effort, k, pixels.size).samples, k, threads)
     none = Landmarks(histogram.colors[:0], histogram.counts[:0])
-    return Survey(histogram, _landmarks(pixels, histogram, threads) if protect else none, pixels.size)
+    return Survey(
+        histogram, _landmarks(pixels, histogram, threads) if protect else none, pixels.size
+    )
 
 
 def merge_surveys(first: Survey, second: Survey) -> Survey:
-    histograms, landmarks, pixels = zip(first, second, strict=True)
-    return Survey(merge(list(histograms)), join(landmarks), sum(pixels))
+    histogram = merge([first.histogram, second.histogram])
+    return Survey(
+        histogram, join([first.landmarks, second.landmarks]), first.pixels + second.pixels
+    )

@@ -1,0 +1,59 @@
+"""What the command says about each file."""
+
+import math
+from typing import TYPE_CHECKING
+
+import click
+
+from quantize.errors import QuantizeError, TooLargeError
+
+if TYPE_CHECKING:
+    from quantize.batch.work import Outcome
+
+CONTROL_CHARACTERS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160))}
+
+
+def say(line: str) -> None:
+    """One line on standard error. A file's name cannot add lines or steer the terminal."""
+    click.echo(line.translate(CONTROL_CHARACTERS), err=True)
+
+
+def explain(error: QuantizeError) -> str:
+    if isinstance(error, TooLargeError):
+        error.remedy = "raise --max-pixels"
+    return str(error)
+
+
+def size_text(size: float) -> str:
+    for unit in ("B", "kB", "MB"):
+        if size < 999.5:
+            return f"{size:.3g} {unit}"
+        size /= 1000
+    return f"{size:,.2f} GB"
+
+
+def _psnr(mse: float | None) -> float | None:
+    return 10 * math.log10(3 * 255**2 / mse) if mse else None
+
+
+def human_line(outcome: "Outcome") -> str:
+    if outcome.error:
+        return f"quantize: {explain(outcome.error)}"
+    before, after = outcome.source_bytes or 0, outcome.output_bytes or 0
+    psnr = _psnr(outcome.mse)
+    facts = [
+        *([f"{outcome.pages} pages"] if outcome.pages != 1 else []),
+        f"{outcome.colors} colour{'s' * (outcome.colors != 1)}",
+        f"{size_text(before)} -> {size_text(after)}"
+        + (f" ({after / before - 1:+.0%})" if before else ""),
+        f"MSE {outcome.mse or 0:.1f} " + (f"(PSNR {psnr:.1f} dB)" if psnr else "(exact)"),
+    ]
+    note = " (already up to date)" if outcome.status == "unchanged" else ""
+    return f"{outcome.source} -> {outcome.output}: {', '.join(facts)}{note}"
+
+
+def json_line(outcome: "Outcome") -> str:
+    import json
+
+    error = outcome.error and explain(outcome.error)
+    return json.dumps(vars(outcome) | {"error": error, "psnr": _psnr(outcome.mse)})

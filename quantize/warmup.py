@@ -1,0 +1,19 @@
+"""Compiles ahead of time what a first run would, for images that are built once and run often."""
+
+import numpy as np
+
+from quantize import pipeline
+from quantize.files.read import Picture
+from quantize.options import Options
+
+SIDE = 512
+
+
+def warm_up() -> None:
+    """Run gray, colour and transparent pictures through every stage, at both index sizes."""
+    noise = np.random.default_rng(0).integers(0, 256, (SIDE, SIDE, 4), np.uint8)
+    opaque = noise | np.array([0, 0, 0, 255], np.uint8)
+    for pixels in noise[..., :1], noise[..., :3], opaque, noise:
+        for options in Options(16), Options(257), Options(16, method="minibatch"):
+            picture = Picture(pixels)
+            pipeline.error_of(picture, pipeline.reduce(picture, options), options)
