@@ -29,10 +29,6 @@ def _pixels(picture: Picture, options: Options) -> Pixels:
     return as_pixels(image, options.threads)
 
 
-def _survey(pixels: Pixels, options: Options) -> Survey:
-    return survey_image(pixels, options.k, options.effort, options.protect, options.threads)
-
-
 def _fit_and_map(
     survey: Survey, options: Options, map_to: Callable[[Array], tuple[Mapped, Array]]
 ) -> tuple[Array, Mapped, Array]:
@@ -55,7 +51,7 @@ def reduce(picture: Picture, options: Options) -> IndexedImage:
     """A picture in a palette that is fitted to it."""
     pixels, space = _pixels(picture, options), named_space(options.space)
     palette, indices, counts = _fit_and_map(
-        _survey(pixels, options),
+        survey_image(pixels, options, alone=True),
         options,
         lambda palette: map_pixels(pixels, palette, space, options.threads),
     )
@@ -85,7 +81,7 @@ def shared_palette(sources: list[ImageSource], options: Options) -> Palette:
     survey, only = None, []
     for pixels in every_page():
         only = [pixels] if survey is None else []
-        surveyed = _survey(pixels, options)
+        surveyed = survey_image(pixels, options, alone=False)
         survey = surveyed if survey is None else merge_surveys(survey, surveyed)
     assert survey is not None
 

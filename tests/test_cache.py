@@ -7,6 +7,9 @@ import subprocess
 import pytest
 from samples import PHOTO, command, python
 
+from quantize import quantize
+from quantize.jit.loader import takes_bare_code
+
 PROGRAM = """
 import sys
 import numpy as np
@@ -48,7 +51,7 @@ def test_a_later_process_does_not_import_numba(warm):
 def test_damage_costs_one_compile(warm):
     (entry,) = warm.iterdir()
     good = entry.read_bytes()
-    for damaged in b"", good[: len(good) // 2], good[:100] + bytes([good[100] ^ 1]) + good[101:]:
+    for damaged in b"", good[: len(good) // 2], good[:-1] + bytes([good[-1] ^ 1]):
         entry.write_bytes(damaged)
         assert run(warm) == "14 compiled"
     assert run(warm) == "14 loaded"
@@ -94,6 +97,18 @@ def test_after_the_warm_up_no_run_imports_anything_heavy(tmp_path):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert done.returncode == 0 and "numpy" in imported
     assert not imported & {"numba", "scipy", "skimage", "tifffile", "numpy.random"}
+    assert ("llvmlite.binding" in imported) != takes_bare_code()
+
+
+def test_the_object_form_that_other_systems_use(tmp_path):
+    program = f"""
+from quantize.jit import loader
+loader.takes_bare_code = lambda: False
+import quantize
+print(quantize.quantize({str(PHOTO)!r}, 8).palette)"""
+    for _ in "compile", "load":
+        done = python("-c", program, env={"QUANTIZE_CACHE_DIR": str(tmp_path)})
+        assert (done.stdout, done.stderr) == (f"{quantize(PHOTO, 8).palette}\n", "")
 
 
 @pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="names an x86 CPU")

@@ -33,8 +33,9 @@ def test_the_default_space_is_the_documented_one():
     from colour.models.oklab import MATRIX_1_XYZ_TO_LMS, MATRIX_2_LMS_TO_LAB
 
     cones = colour.sRGB_to_XYZ(COLORS / 255) @ MATRIX_1_XYZ_TO_LMS.T
-    lab = (np.cbrt(cones + 0.0065) - np.cbrt(0.0065)) @ MATRIX_2_LMS_TO_LAB.T * [1, 1.32, 1.73]
-    lab[:, 1:] *= 2 / (1 + np.sqrt(1 + 13 * np.hypot(lab[:, 1:2], lab[:, 2:])))
+    lab = (np.cbrt(cones + 0.0065) - np.cbrt(0.0065)) @ MATRIX_2_LMS_TO_LAB.T
+    lab[:, 1:] = lab[:, 1:] @ [[1.36, -0.2], [-0.2, 1.78]]
+    lab[:, 1:] *= 2 / (1 + np.sqrt(1 + 11 * np.hypot(lab[:, 1:2], lab[:, 2:])))
     np.testing.assert_allclose(to_space(pack(COLORS), named_space("oklab")), lab, atol=5e-4)
 
 

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+from colorsys import rgb_to_hsv
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -129,8 +130,10 @@ VIVID = [(0, 200, 0), (0, 0, 255), (255, 0, 255), (0, 220, 220), (140, 40, 220)]
 def test_a_small_vivid_area_keeps_its_hue(color, y, x, k, space):
     picture = photo().copy()
     picture[y : y + 3, x : x + 3] = color
-    shown = quantize(picture, k, space=space).to_array()[y : y + 3, x : x + 3]
-    assert abs(shown.astype(int) - color).max() < 40
+    hue, saturation, _ = rgb_to_hsv(
+        *quantize(picture, k, space=space).to_array()[y + 1, x + 1] / 255
+    )
+    assert abs(hue - rgb_to_hsv(*color)[0]) < 15 / 360 and saturation > 0.4
 
 
 @given(

@@ -1,5 +1,7 @@
 """Each image kernel against a version that anyone can read."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -35,6 +37,16 @@ def test_the_full_histogram_is_exact_and_in_morton_order(picture):
 def test_a_sample_holds_real_colours_and_the_whole_weight(picture, stride):
     _, colors, counts = count_colors(as_pixels(picture), stride)
     assert np.isin(colors, packed(picture)).all() and counts.sum() == packed(picture).size
+
+
+def test_texture_lowers_a_pixels_weight():
+    picture = noise(9, 11, 3) // 8
+    flat, expected = picture.reshape(-1, 3).astype(int), Counter()
+    for at, color in enumerate(packed(picture)):
+        texture = sum(abs(flat[min(at + step, 98)] - flat[at]).sum() for step in (1, 11))
+        expected[color] += 64 * 32 // (32 + min(texture, 128))
+    _, colors, counts = count_colors(as_pixels(picture), masking=32)
+    assert dict(zip(colors, counts, strict=True)) == expected
 
 
 def test_a_sample_does_not_fall_in_step_with_stripes():

@@ -1,7 +1,6 @@
 """Settings of the whole process, which the command may change and the library may not."""
 
 import sys
-import threading
 import warnings
 
 from quantize.cli.output import say
@@ -22,8 +21,3 @@ def prepare(max_megapixels: float, quiet: bool) -> None:
 
     if sys.stderr.isatty() and not quiet:
         dispatch.compile_listeners.append(announce)
-
-    # LLVM loads while the first picture is decoded. The decoder needs the interpreter between
-    # blocks, and would by default wait 5 ms for it each time.
-    sys.setswitchinterval(1e-4)
-    threading.Thread(target=dispatch.preload, daemon=True).start()

@@ -36,10 +36,11 @@ from quantize.jit.lanes import (
 # Its cube root is so steep near black that entries would go to shades that nobody can tell
 # apart. A little added light, like a screen's glare, flattens it.
 OKLAB_GLARE = 0.0065
-# Plain Oklab lets near-grays take on a tint to keep lightness steps small.
-OKLAB_STRETCH = (1.0, 1.32, 1.73)
+# Plain Oklab lets near-grays take on a tint to keep lightness steps small, so the chroma plane
+# is stretched, most along the line from blue to yellow-green.
+OKLAB_STRETCH = ((1.36, -0.2), (-0.2, 1.78))
 # The eye forgives more in strong colours: chroma C counts as 2C / (1 + sqrt(1 + EASING * C)).
-OKLAB_EASING = 13
+OKLAB_EASING = 11
 
 # Linear sRGB to cone responses, and their cube roots to Oklab (Björn Ottosson, 2020).
 OKLAB_CONES = (
@@ -98,9 +99,9 @@ def _space(table: Array, mix: Any, curve: tuple[float, ...], axes: Any, glare: f
 
 
 @cache
-def oklab(glare: float = 0, stretch: tuple[float, ...] = (1, 1, 1), easing: float = 0) -> Space:
+def oklab(glare: float = 0, stretch: Any = ((1, 0), (0, 1)), easing: float = 0) -> Space:
     """Oklab with black at the origin; as published unless an argument is given."""
-    axes = np.array(OKLAB_AXES) * np.array(stretch)[:, None]
+    axes = np.array([OKLAB_AXES[0], *np.dot(stretch, OKLAB_AXES[1:])])
     return _space(srgb_to_linear(np.arange(256) / 255), OKLAB_CONES, (0, 1, 0, easing), axes, glare)
 
 

@@ -1,4 +1,4 @@
-"""Object code on disk, named by a digest of everything that went into it.
+"""Machine code on disk, named by a digest of everything that went into it.
 
 Any trouble with the folder only costs a compile: a missing, damaged or foreign entry reads as
 absent, and an entry that cannot be written is used from memory.
@@ -18,7 +18,7 @@ import llvmlite
 import numpy as np
 
 from quantize.atomic import write_atomically
-from quantize.jit import machine
+from quantize.jit import loader
 
 DIGEST_SIZE = 16
 
@@ -44,7 +44,7 @@ def _toolchain() -> bytes:
     if numba and numba.origin:
         sources.append(Path(numba.origin).with_name("_version.py"))
     facts = (
-        machine.describe(),
+        loader.cpu_identity(),
         llvmlite.__version__,
         np.__version__,
         sys.version,

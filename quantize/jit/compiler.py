@@ -1,4 +1,4 @@
-"""From a kernel's Python to a self-contained object file. Only this path imports Numba.
+"""From a kernel's Python to self-contained machine code. Only this path imports Numba.
 
 Numba types and lowers each function, but neither optimises nor links it: that happens once,
 here, after helpers and `Static` values are in place. Left to Numba, every helper would be
@@ -165,10 +165,10 @@ def optimized_module(function: FunctionType, kinds: Any, name: str, checked: boo
 
 
 def compile_kernel(function: FunctionType, kinds: Any, name: str, checked: bool) -> bytes:
-    """Object code that defines the symbol `name`, and needs nothing from Numba or CPython."""
+    """Machine code that defines the symbol `name`, and needs nothing from Numba or CPython."""
     module = optimized_module(function, kinds, name, checked)
     symbols = [*module.functions, *module.global_variables]
     needed = [s.name for s in symbols if s.is_declaration and not s.name.startswith("llvm.")]
     if needed:
         raise RuntimeError(f"kernel {function.__name__} needs outside symbols: {needed}")
-    return bytes(machine.target_machine().emit_object(module))
+    return machine.generate(module)

@@ -14,6 +14,8 @@ from typing import Any, TypeVar, cast
 
 from numpy import ndarray
 
+from quantize.jit import cache, loader
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 BOUNDS_CHECKED = os.environ.get("QUANTIZE_BOUNDSCHECK") == "1"
@@ -71,19 +73,8 @@ def describe(value: Any) -> Any:
     return value if kind is Static else kind
 
 
-def preload() -> None:
-    """Start LLVM, which the first kernel call would otherwise wait for."""
-    with _lock:
-        from quantize.jit import cache, machine
-
-        cache.folder()
-        machine.engine()
-
-
 def _link(function: FunctionType, kinds: tuple[Any, ...], flat: list[Any]) -> Callable[..., Any]:
     with _lock:
-        from quantize.jit import cache, machine
-
         name = cache.entry_name(function, (kinds, BOUNDS_CHECKED))
         if name not in _addresses:
             code = cache.read(name)
@@ -94,7 +85,7 @@ def _link(function: FunctionType, kinds: tuple[Any, ...], flat: list[Any]) -> Ca
 
                 code = compile_kernel(function, kinds, name, BOUNDS_CHECKED)
                 cache.write(name, code)
-            _addresses[name] = machine.load(code, name)
+            _addresses[name] = loader.load(code, name)
     scalars: dict[Any, Any] = {int: ctypes.c_int64, float: ctypes.c_double}
     returns = scalars.get(function.__annotations__.get("return"))
     takes: list[Any] = [scalars.get(type(value), ctypes.py_object) for value in flat]

@@ -27,6 +27,7 @@ from quantize.jit.lanes import (
     lowest_bit,
     positions,
     select,
+    splat,
     store,
 )
 from quantize.jit.pool import parallel_map, spans
@@ -103,7 +104,14 @@ def _map(
             at += WIDTH
             colors = load_colors(pixels, first)
             scrambled = colors * SCRAMBLE
-            labels = gather(table, scrambled >> 32 - table_bits) ^ scrambled << table_bits
+            slots = scrambled >> 32 - table_bits
+            # A flat stretch needs one look-up, not a gather.
+            held = (
+                gather(table, slots)
+                if bits(slots != slots[0])
+                else splat(table[slots[0]], np.uint32)
+            )
+            labels = held ^ scrambled << table_bits
             store(indices, first, labels)
             missed = bits(labels >= entries.size)
             store(staged, (0, 0), colors)

@@ -15,6 +15,8 @@ from quantize.palettes.histogram import Histogram
 LIFTED = 9
 # Alpha within this many levels of full, over the cube root of k, is a usual error of the fit.
 NEAR_OPAQUE = 32
+# It is less where an entry has fewer colours than this to serve.
+CROWDED = 50
 CLASS_BIT = 31
 
 
@@ -25,7 +27,9 @@ def split_by_opacity(histogram: Histogram, k: int) -> tuple[Histogram, int]:
     """
     codes, colors, counts = histogram
     solid = colors >= OPAQUE
-    nearly = colors >> 24 >= 255 - int(NEAR_OPAQUE / k ** (1 / 3))
+    nearly = colors >> 24 >= 255 - int(
+        NEAR_OPAQUE / k ** (1 / 3) * min(1, len(colors) / (CROWDED * k))
+    )
     if 2 * counts[solid].sum() > counts[nearly].sum():
         solid = nearly
     soft = np.flatnonzero(~solid & (colors != TRANSPARENT))

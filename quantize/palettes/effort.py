@@ -1,5 +1,6 @@
 """What the effort dial means: the one place where it turns into amounts of work."""
 
+import math
 from typing import NamedTuple
 
 
@@ -24,27 +25,39 @@ LEVELS = {
     9: Effort(1_000_000, 32_000, 40, 10, 20),
     10: Effort(4_000_000, 64_000, 100, 12, 40),
 }
+DEFAULT_LEVEL = 5
 REFERENCE_COLORS = 256
 REFERENCE_PIXELS = 400_000
+# A photo's sample has up to this many pixels for each distinct colour; graphics have far more.
+SAMPLES_PER_COLOR = 8
 MIN_CELLS, MIN_CELLS_PER_COLOR = 64, 4
 # Past these, more work on a large picture no longer lowers its error.
 MAX_PICTURE_SCALE, MAX_CYCLES_SCALE = 2, 1.5
 
 
-def plan(level: int, k: int, pixels: int) -> Effort:
-    """The work for one picture. The search stays in proportion to the cost of mapping it."""
-    base = LEVELS[level]
+def _picture_scale(pixels: int) -> float:
+    """The search stays in proportion to the cost of mapping the picture."""
+    return min((pixels / REFERENCE_PIXELS) ** 0.5, MAX_PICTURE_SCALE)
+
+
+def sample_size(level: int, k: int, pixels: int) -> int:
     # A sample's and a cell's share of the error shrink as k grows, so both grow slower than k.
-    palette_scale = k / REFERENCE_COLORS
-    picture_scale = min((pixels / REFERENCE_PIXELS) ** 0.5, MAX_PICTURE_SCALE)
-    return Effort(
-        round(base.samples * palette_scale**0.7 * max(picture_scale, 1)),
-        max(
-            round(base.cells * palette_scale**0.6 * picture_scale**0.5),
-            MIN_CELLS_PER_COLOR * k,
-            MIN_CELLS,
+    return round(
+        LEVELS[level].samples * (k / REFERENCE_COLORS) ** 0.7 * max(_picture_scale(pixels), 1)
+    )
+
+
+def plan(level: int, k: int, pixels: int, colors: int) -> Effort:
+    """The work for a picture in whose sample there are so many distinct `colors`."""
+    base, scale, samples = LEVELS[level], _picture_scale(pixels), sample_size(level, k, pixels)
+    cells = round(base.cells * (k / REFERENCE_COLORS) ** 0.6 * scale**0.5)
+    variety = (colors * SAMPLES_PER_COLOR / sample_size(DEFAULT_LEVEL, k, 0)) ** 0.5
+    return base._replace(
+        samples=samples,
+        cells=max(cells, MIN_CELLS_PER_COLOR * k, MIN_CELLS),
+        # With few centres a cycle is cheap, and one misplaced centre matters more.
+        cycles=round(
+            base.cycles * min(scale, variety, MAX_CYCLES_SCALE) * (REFERENCE_COLORS / k) ** 0.15
         ),
-        round(base.cycles * min(picture_scale, MAX_CYCLES_SCALE)),
-        base.moves,
-        base.final_moves,
+        final_moves=math.ceil(base.final_moves * min(scale, 1) ** 0.5),
     )

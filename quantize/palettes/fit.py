@@ -24,6 +24,8 @@ from quantize.palettes.survey import Survey
 CENTERS_PER_BREATH = 7
 # A random start is far from any optimum, so it gets this many times the usual passes.
 ROUGH_START_FACTOR = 5
+# More points than this in the last passes gain nothing. Merging pays once it halves them.
+FINAL_POINTS_PER_CELL = 8
 # Early batches were assigned to poor centres, so their weight fades by this much a step.
 BATCH_MEMORY = 0.7
 # Sorts by alpha first, then by lightness.
@@ -65,7 +67,10 @@ def _minibatch(search: Clustering, colors: Points, effort: Effort, draws: Draws)
 
 def _cluster(survey: Survey, options: Options) -> Array:
     histogram, k, space = survey.histogram, options.k, named_space(options.space)
-    effort, draws = plan(options.effort, k, survey.pixels), Draws(options.seed)
+    effort, draws = (
+        plan(options.effort, k, survey.pixels, len(histogram.colors)),
+        Draws(options.seed),
+    )
     fixed = int(histogram.colors[0] == TRANSPARENT)
     if fixed == k:
         raise InvalidValueError("k must be at least 2 for a picture with transparent areas")
@@ -86,6 +91,8 @@ def _cluster(survey: Survey, options: Options) -> Array:
         _minibatch(search, colors, effort, draws)
     protect(search, survey.landmarks, survey.pixels, space)
     if options.method == "lloyd":
+        if len(histogram.codes) > 2 * (budget := FINAL_POINTS_PER_CELL * effort.cells):
+            colors = merge_cells(histogram.codes, colors, budget)
         search = Clustering(colors, search.centers, fixed=search.fixed, threads=options.threads)
         search.run(effort.final_moves, stride=STRIDE)
 

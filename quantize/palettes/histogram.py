@@ -8,22 +8,26 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quantize.color.pixels import Pixels, color_at, load_colors
+from quantize.color.pixels import Pixels, color_at, difference, load_colors
 from quantize.jit import helper, kernel
-from quantize.jit.lanes import WIDTH, Array, Lanes, bits, convert, load, padded, store
+from quantize.jit.lanes import WIDTH, Array, Lanes, bits, convert, load, lowest_bit, padded, store
 from quantize.jit.pool import parallel_map, spans
 
 SAMPLES_PER_CHUNK = 1 << 16
 MAX_CHUNK_PIXELS = 1 << 22
 RECENT_BITS = 12
+SMOOTH_WEIGHT = 64
+# Capped, so that the edges of text and line art keep their weight.
+MAX_TEXTURE = 128
 LOW_HALF = 0xFFFFFFFF
+LAST_LANE = 1 << WIDTH - 1
 GOLDEN = 0x61C88647  # 2**32 over the golden ratio squared: spreads its multiples evenly
 
 
 class Histogram(NamedTuple):
     codes: Array  # ascending Morton codes, int64
     colors: Array  # the same colours, packed
-    counts: Array  # pixels that each stands for, float64
+    counts: Array  # in proportion to the pixels that each stands for, float64
 
 
 @helper
@@ -46,29 +50,50 @@ def _separate(codes: Lanes) -> Lanes:
     return _swap(_swap(codes, 0x0000CCCC, 14), 0x00AA00AA, 7)
 
 
+@helper
+def _importance(pixels: Pixels, position: int, color: int, masking: int) -> int:
+    """Error shows as bands in a smooth area, and hides in texture."""
+    last, texture = pixels.height * pixels.width - 1, 0
+    for step in range(2):
+        neighbor = min(position + (pixels.width if step else 1), last)
+        texture += difference(color_at(pixels, neighbor), color)
+    return SMOOTH_WEIGHT * masking // (masking + min(texture, MAX_TEXTURE))
+
+
 @kernel
 def _tally(
-    pixels: Pixels, start: int, stop: int, stride: int, recent: Array, entries: Array
+    pixels: Pixels, start: int, stop: int, stride: int, masking: int, recent: Array, entries: Array
 ) -> int:
     """Take one pixel from each `stride`; write entries of (code << 32 | count), and count them.
 
     Repeats add up in the small table `recent`, and a colour is written when another evicts it.
     """
-    written, noise, at = 0, start, start
-    while at < stop:
-        count = min(stride, stop - at)
-        # A regular stride would fall in step with patterns in the picture.
-        noise = noise * 1664525 + 1013904223 & LOW_HALF
-        color = color_at(pixels, at + (noise * count >> 32))
-        if stride == 1 and at % WIDTH == 0 and at + WIDTH <= stop:
-            count = 1 if bits(load_colors(pixels, at) != color) else WIDTH
-        at += count
-        slot = (color * GOLDEN & LOW_HALF) * len(recent) >> 32
-        held = recent[slot]
-        other = held >> 32 & LOW_HALF != color
-        entries[written] = held
-        written += other & (held != 0)
-        recent[slot] = (color << 32 if other else held) + count
+    written, noise = 0, start
+    for block in range(start, stop, WIDTH * stride):
+        # Without sampling, only the last pixel of each run of one colour is visited.
+        visits = LOW_HALF >> max(0, WIDTH - (stop - block + stride - 1) // stride)
+        if stride == 1 and block + WIDTH < stop:
+            visits = bits(load_colors(pixels, block) != load_colors(pixels, block + 1)) | LAST_LANE
+        done = block
+        while visits:
+            at = block + lowest_bit(visits) * stride
+            visits &= visits - 1
+            span = min(stride, stop - at)
+            # A regular stride would fall in step with patterns in the picture.
+            noise = noise * 1664525 + 1013904223 & LOW_HALF
+            position = at + (noise * span >> 32)
+            color, count = color_at(pixels, position), at - done + span
+            if masking:
+                count = (at - done) * SMOOTH_WEIGHT + span * _importance(
+                    pixels, position, color, masking
+                )
+            done = at + span
+            slot = (color * GOLDEN & LOW_HALF) * len(recent) >> 32
+            held = recent[slot]
+            other = held >> 32 & LOW_HALF != color
+            entries[written] = held
+            written += other & (held != 0)
+            recent[slot] = (color << 32 if other else held) + count
     for slot in range(len(recent)):
         entries[written] = recent[slot]
         written += recent[slot] != 0
@@ -102,14 +127,20 @@ def _from_entries(entries: Array) -> Histogram:
     return Histogram(full.codes[:distinct], full.colors[:distinct], full.counts[:distinct])
 
 
-def count_colors(pixels: Pixels, stride: int = 1, threads: int | None = 1) -> Histogram:
-    """The histogram of one pixel in every `stride`, each counted `stride` times."""
+def count_colors(
+    pixels: Pixels, stride: int = 1, threads: int | None = 1, masking: int = 0
+) -> Histogram:
+    """The histogram of one pixel in every `stride`, each counted `stride` times.
+
+    With `masking`, a pixel that differs this much from its neighbours counts half as much as
+    one in a smooth area.
+    """
 
     def tally(span: tuple[int, int]) -> Array:
         samples = (span[1] - span[0]) // stride + 1
         recent = np.zeros(min(samples, 1 << RECENT_BITS), np.int64)
         entries = np.empty(padded(samples + 1), np.int64)
-        written = _tally(pixels, *span, stride, recent, entries)
+        written = _tally(pixels, *span, stride, masking, recent, entries)
         entries.resize(written, refcheck=False)
         return entries
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quantize.color.pixels import BLACK, OPAQUE, WHITE, Pixels, color_at
+from quantize.color.pixels import BLACK, OPAQUE, WHITE, Pixels, color_at, difference
 from quantize.jit import helper, kernel
 from quantize.jit.lanes import Array
 from quantize.jit.pool import parallel_map, spans
@@ -74,10 +74,7 @@ def _is_area(pixels: Pixels, y: int, x: int, color: int) -> bool:
     for step in range(9):
         row, column = y - 1 + step // 3, x - 1 + step % 3
         if 0 <= row < pixels.height and 0 <= column < pixels.width:
-            other, difference = color_at(pixels, row * pixels.width + column), 0
-            for shift in range(0, 32, 8):
-                difference += abs((other >> shift & 255) - (color >> shift & 255))
-            alike += difference <= ALIKE
+            alike += difference(color_at(pixels, row * pixels.width + column), color) <= ALIKE
     return alike > 2
 
 

@@ -1,5 +1,6 @@
 """Everything that fitting a palette needs to know about some images, gathered from their pixels."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,16 +12,24 @@ from quantize.color.pixels import (
     WHITE,
     Pixels,
     as_pixels,
+    load_colors,
     unpack,
 )
-from quantize.palettes.effort import plan
-from quantize.palettes.histogram import Histogram, count_colors, merge
+from quantize.jit import kernel
+from quantize.jit.lanes import WIDTH, select, splat, total
+from quantize.options import Options
+from quantize.palettes.effort import sample_size
+from quantize.palettes.histogram import GOLDEN, LOW_HALF, Histogram, count_colors, merge
 from quantize.palettes.landmarks import Landmarks, find_landmarks, join
 
 # With fewer sampled colours per entry, those that the sample missed could deserve an entry.
 MIN_COLORS_PER_ENTRY = 4
 # Pure white or black with this share of the picture counts as flat in any shape, as in text.
 FLAT_SHARE = 0.02
+# Smooth areas get more weight the fewer entries there are. With many, bands no longer show.
+MIN_MASKING, MASKING_PER_ENTRY, MAX_BANDING_ENTRIES = 32, 2, 128
+# A picture in which fewer pixels differ from the next is mostly flat.
+PLAIN_BUSY_SHARE, PROBES = 0.25, 128
 BLACK_CODE = 0x88888888  # in Morton order: only the alpha bits are set
 
 
@@ -42,40 +51,63 @@ def _with_alpha_extremes(histogram: Histogram, pixels: Pixels) -> Histogram:
     return merge([histogram, count_colors(as_pixels(unpack(np.array(missed, np.uint32))[None]))])
 
 
-def _sample(pixels: Pixels, samples: int, k: int, threads: int | None) -> Histogram:
-    stride = max(1, pixels.size // samples)
-    histogram = count_colors(pixels, stride, threads)
-    if stride == 1:
-        return histogram
+@kernel
+def _busy_share(pixels: Pixels, probes: int) -> float:
+    """The part of some evenly spread pixels that differ from the next one."""
+    busy, last_start = 0, pixels.height * pixels.width - WIDTH - 1
+    for probe in range(probes):
+        at = int((probe * GOLDEN & LOW_HALF) / LOW_HALF * last_start)
+        busy += total(
+            select(load_colors(pixels, at) != load_colors(pixels, at + 1), splat(1, np.int32), 0)
+        )
+    return busy / (probes * WIDTH)
+
+
+def _masking(options: Options) -> int:
+    favors_smooth = options.protect and options.space == "oklab"
+    return (
+        max(MIN_MASKING, MASKING_PER_ENTRY * options.k)
+        if favors_smooth and options.k <= MAX_BANDING_ENTRIES
+        else 0
+    )
+
+
+def _sample(pixels: Pixels, options: Options) -> Histogram:
+    count = partial(count_colors, pixels, threads=options.threads, masking=_masking(options))
+    stride = pixels.size // sample_size(options.effort, options.k, pixels.size)
+    if stride <= 1:
+        return count(1)
+    busy = _busy_share(pixels, PROBES)
     # A plain or empty background leaves few samples for the subject, so look closer.
-    subject = 1 - histogram.counts.max() / pixels.size
-    if subject < 0.5:
-        stride = max(1, int(stride * subject))
-        histogram = count_colors(pixels, stride, threads)
-    if stride > 1 and len(histogram.colors) <= MIN_COLORS_PER_ENTRY * k:
-        return count_colors(pixels, 1, threads)
+    if busy < PLAIN_BUSY_SHARE and (stride := int(stride * busy / PLAIN_BUSY_SHARE)) <= 1:
+        return count(1)
+    histogram = count(stride)
+    if len(histogram.colors) <= MIN_COLORS_PER_ENTRY * options.k:
+        return count(1)
     return _with_alpha_extremes(histogram, pixels)
 
 
 def _landmarks(pixels: Pixels, histogram: Histogram, threads: int | None) -> Landmarks:
     _, colors, counts = histogram
     found = find_landmarks(pixels, threads)
-    enough = FLAT_SHARE * (pixels.size - (counts[0] if colors[0] == TRANSPARENT else 0))
     for pure, code in (BLACK, BLACK_CODE), (WHITE, WHITE):
         at = min(int(histogram.codes.searchsorted(code)), len(colors) - 1)
-        if colors[at] == pure and counts[at] >= enough:
+        if (
+            colors[at] == pure
+            and (share := counts[at] / counts[colors != TRANSPARENT].sum()) >= FLAT_SHARE
+        ):
             found = Landmarks(
-                np.append(found.colors, colors[at]), np.append(found.areas, counts[at])
+                np.append(found.colors, colors[at]), np.append(found.areas, share * pixels.size)
             )
     return found
 
 
-def survey_image(pixels: Pixels, k: int, effort: int, protect: bool, threads: int | None) -> Survey:
-    histogram = _sample(pixels, plan(effort, k, pixels.size).samples, k, threads)
-    none = Landmarks(histogram.colors[:0], histogram.counts[:0])
-    return Survey(
-        histogram, _landmarks(pixels, histogram, threads) if protect else none, pixels.size
-    )
+def survey_image(pixels: Pixels, options: Options, *, alone: bool) -> Survey:
+    """`alone` says that no other picture will share the palette."""
+    histogram = _sample(pixels, options)
+    if options.protect and not (alone and len(histogram.colors) <= options.k):
+        return Survey(histogram, _landmarks(pixels, histogram, options.threads), pixels.size)
+    return Survey(histogram, Landmarks(histogram.colors[:0], histogram.counts[:0]), pixels.size)
 
 
 def merge_surveys(first: Survey, second: Survey) -> Survey:
