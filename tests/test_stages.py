@@ -14,7 +14,7 @@ from quantize.color.spaces import named_space
 from quantize.mapping.error import mean_squared_error
 from quantize.mapping.nearest import map_pixels
 from quantize.palettes.cells import BOX_SIZES, merge_cells
-from quantize.palettes.histogram import count_colors, merge
+from quantize.palettes.histogram import count_colors, merge, thinned
 from quantize.palettes.landmarks import find_landmarks
 from quantize.palettes.repair import use_every_entry
 
@@ -53,6 +53,17 @@ def test_a_sample_does_not_fall_in_step_with_stripes():
     stripes = np.tile(np.arange(8, dtype=np.uint8), 40000).reshape(400, 800, 1)
     counts = count_colors(as_pixels(stripes), 8).counts
     np.testing.assert_allclose(counts, np.full(8, 40000), rtol=0.06)
+
+
+def test_thinning_keeps_the_weight_where_it_was():
+    picture = noise(300, 300, 3)
+    picture[:100] = 77
+    full = count_colors(as_pixels(picture))
+    codes, colors, counts = thinned(full, 10000)
+    assert len(codes) == pytest.approx(10000, rel=0.02)
+    assert colors[counts.argmax()] == 0xFF4D4D4D
+    running = full.counts.cumsum()[full.codes.searchsorted(codes)]
+    assert abs(counts.cumsum() - running).max() <= 3
 
 
 def test_merged_histograms_equal_that_of_the_joined_picture():

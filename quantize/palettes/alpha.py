@@ -34,9 +34,10 @@ def split_by_opacity(histogram: Histogram, k: int) -> tuple[Histogram, int]:
         solid = nearly
     soft = np.flatnonzero(~solid & (colors != TRANSPARENT))
     order = np.concatenate([soft, np.flatnonzero(solid)])
-    codes = codes[order] >> 1
+    codes = codes.take(order)
+    codes >>= 1
     codes[len(soft) :] |= 1 << CLASS_BIT
-    return Histogram(codes, colors[order], counts[order]), len(soft)
+    return Histogram(codes, colors.take(order), counts.take(order)), len(soft)
 
 
 def lift(values: Array, first: int, space: Space) -> None:

@@ -16,7 +16,7 @@ from quantize.options import Options
 from quantize.palettes import alpha
 from quantize.palettes.cells import merge_cells
 from quantize.palettes.effort import Effort, plan
-from quantize.palettes.histogram import Histogram
+from quantize.palettes.histogram import Histogram, thinned
 from quantize.palettes.protect import protect
 from quantize.palettes.survey import Survey
 
@@ -24,22 +24,12 @@ from quantize.palettes.survey import Survey
 CENTERS_PER_BREATH = 7
 # A random start is far from any optimum, so it gets this many times the usual passes.
 ROUGH_START_FACTOR = 5
-# More points than this in the last passes gain nothing. Merging pays once it halves them.
-FINAL_POINTS_PER_CELL = 8
+# More points than this in the last passes gain nothing. Thinning pays once it halves them.
+FINAL_POINTS_PER_CELL = 9
 # Early batches were assigned to poor centres, so their weight fades by this much a step.
 BATCH_MEMORY = 0.7
 # Sorts by alpha first, then by lightness.
 LUMA = np.array([299, 587, 114, 256_000])
-
-
-def _color_points(histogram: Histogram, space: Space, dims: int, first_lifted: int) -> Points:
-    points = empty_points(len(histogram.colors), dims)
-    convert_into(histogram.colors, space, points.values)
-    points.weights.ravel()[: len(histogram.counts)] = histogram.counts
-    if first_lifted < len(histogram.colors):
-        alpha.lift(points.values, first_lifted, space)
-    bound_tiles(points)
-    return points
 
 
 def _lloyd(search: Clustering, options: Options, effort: Effort, draws: Draws) -> None:
@@ -65,34 +55,40 @@ def _minibatch(search: Clustering, colors: Points, effort: Effort, draws: Draws)
     search.assign()
 
 
+def _points(histogram: Histogram, space: Space, k: int, effort: Effort) -> tuple[Points, Points]:
+    """The visible colours as points, and the same merged into cells."""
+    dims = 4 if histogram.colors.min() < OPAQUE else 3
+    if len(histogram.colors) > 2 * (budget := FINAL_POINTS_PER_CELL * effort.cells):
+        histogram = thinned(histogram, budget)
+    first_opaque = len(histogram.colors)
+    if dims == 4:
+        histogram, first_opaque = alpha.split_by_opacity(histogram, k)
+    points = empty_points(len(histogram.colors), dims)
+    convert_into(histogram.colors, space, points.values)
+    points.weights.ravel()[: len(histogram.counts)] = histogram.counts
+    if first_opaque < len(histogram.colors):
+        alpha.lift(points.values, first_opaque, space)
+    bound_tiles(points)
+    return points, merge_cells(histogram.codes, points, effort.cells)
+
+
 def _cluster(survey: Survey, options: Options) -> Array:
     histogram, k, space = survey.histogram, options.k, named_space(options.space)
-    effort, draws = (
-        plan(options.effort, k, survey.pixels, len(histogram.colors)),
-        Draws(options.seed),
-    )
     fixed = int(histogram.colors[0] == TRANSPARENT)
     if fixed == k:
         raise InvalidValueError("k must be at least 2 for a picture with transparent areas")
-    dims, first_lifted = 3, len(histogram.colors)
-    if histogram.colors.min() < OPAQUE:
-        dims, (histogram, first_lifted) = 4, alpha.split_by_opacity(histogram, k)
-    colors = _color_points(histogram, space, dims, first_lifted)
-    cells = merge_cells(histogram.codes, colors, effort.cells)
+    effort = plan(options.effort, k, survey.pixels, len(histogram.colors))
+    colors, cells = _points(histogram, space, k, effort)
 
-    capacity = k + k // CENTERS_PER_BREATH + 2
-    search = Clustering(
-        cells, np.zeros((fixed, dims)), capacity=capacity, fixed=fixed, threads=options.threads
-    )
-    seed(search, k, options.init, draws)
+    start, capacity = np.zeros((fixed, colors.dims)), k + k // CENTERS_PER_BREATH + 2
+    search = Clustering(cells, start, capacity=capacity, fixed=fixed, threads=options.threads)
+    seed(search, k, options.init, draws := Draws(options.seed))
     if options.method == "lloyd":
         _lloyd(search, options, effort, draws)
     else:
         _minibatch(search, colors, effort, draws)
     protect(search, survey.landmarks, survey.pixels, space)
     if options.method == "lloyd":
-        if len(histogram.codes) > 2 * (budget := FINAL_POINTS_PER_CELL * effort.cells):
-            colors = merge_cells(histogram.codes, colors, budget)
         search = Clustering(colors, search.centers, fixed=search.fixed, threads=options.threads)
         search.run(effort.final_moves, stride=STRIDE)
 

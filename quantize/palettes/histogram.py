@@ -154,3 +154,21 @@ def merge(histograms: list[Histogram]) -> Histogram:
     codes, colors, counts = map(np.concatenate, zip(*histograms, strict=True))
     distinct, first, groups = np.unique(codes, return_index=True, return_inverse=True)
     return Histogram(distinct, colors[first], np.bincount(groups, counts))
+
+
+def thinned(histogram: Histogram, budget: int) -> Histogram:
+    """About `budget` of the colours, taken at even steps of weight along the curve.
+
+    A colour that is dropped gives its weight to a neighbour, so far less is lost than by a
+    smaller sample. Common colours all stay.
+    """
+    codes, colors, counts = histogram
+    probes = np.sort(counts[:: 1 + len(counts) // 64])
+    step = probes[len(probes) // 2] * len(counts) / budget
+    steps = np.zeros(len(counts) + 1)
+    np.cumsum(counts, out=steps[1:])
+    np.rint(np.multiply(steps, 1 / step, out=steps), out=steps)
+    kept = np.flatnonzero(steps[1:] > steps[:-1])
+    return Histogram(
+        codes.take(kept), colors.take(kept), (steps.take(kept + 1) - steps.take(kept)) * step
+    )
