@@ -6,22 +6,29 @@ from quantize.lazy import lazy_exports
 
 if TYPE_CHECKING:
     from quantize.api import Result, extract_palette, quantize, read_image, remap
+    from quantize.batch.api import quantize_files
+    from quantize.batch.outcome import Outcome
     from quantize.errors import QuantizeError
     from quantize.model import Palette
 
 __version__ = "0.1.0"
 __all__ = [
+    "Outcome",
     "Palette",
     "QuantizeError",
     "Result",
     "extract_palette",
     "quantize",
+    "quantize_files",
     "read_image",
     "remap",
 ]
 
-__getattr__, __dir__ = lazy_exports(
-    __name__,
-    dict.fromkeys(__all__, "api")
-    | {"Palette": "model", "QuantizeError": "errors", "cluster": "cluster"},
-)
+_OTHER_HOMES = {
+    "Outcome": "batch.outcome",
+    "Palette": "model",
+    "QuantizeError": "errors",
+    "cluster": "cluster",
+    "quantize_files": "batch.api",
+}
+__getattr__, __dir__ = lazy_exports(__name__, dict.fromkeys(__all__, "api") | _OTHER_HOMES)

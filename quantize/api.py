@@ -103,7 +103,7 @@ def extract_palette(
 ) -> Palette:
     """One palette for one picture or many, the commonest colour first. Options are `quantize`'s."""
     options = Options(k, space, method, init, effort, protect, background, None, seed, threads)
-    return pipeline.shared_palette(rereadable(images), options)
+    return pipeline.measured_palette(rereadable(images), options)
 
 
 def remap(
@@ -116,8 +116,8 @@ def remap(
 ) -> Result:
     """Give each pixel the nearest colour of a palette, whose order and unused entries are kept.
 
-    `palette` is a Palette, an (n, 3 or 4) array, or hex strings. If the picture has transparent
-    or opaque areas and the palette has no entry of that kind, see the manual.
+    `palette` is a Palette, an (n, 3 or 4) array, or hex strings. A transparent entry is added at
+    its end if the picture needs one.
     """
     options, given = Options(space=space, background=background, threads=threads), Palette(palette)
     return Result(

@@ -1,6 +1,7 @@
 """The stages in order: survey the pixels, fit a palette, map the pixels to it."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -47,18 +48,45 @@ def _shares(palette: Array, counts: Array) -> Array:
     return visible / max(visible.sum(), 1)
 
 
-def reduce(picture: Picture, options: Options) -> IndexedImage:
-    """A picture in a palette that is fitted to it."""
-    pixels, space = _pixels(picture, options), named_space(options.space)
-    palette, indices, counts = _fit_and_map(
-        survey_image(pixels, options, alone=True),
-        options,
-        lambda palette: map_pixels(pixels, palette, space, options.threads),
-    )
+def _reduce(pixels: Pixels, options: Options, palette: Array | None) -> tuple[Array, Palette]:
+    map_to = partial(map_pixels, pixels, space=named_space(options.space), threads=options.threads)
+    if palette is None:
+        palette, indices, counts = _fit_and_map(
+            survey_image(pixels, options, alone=True), options, map_to
+        )
+    else:
+        indices, counts = map_to(palette)
     result = Palette(unpack(palette), _shares(palette, counts))
     if options.transparent_color is not None:
         result.colors[palette == TRANSPARENT, :3] = options.transparent_color
-    return IndexedImage(indices, result, picture.dpi)
+    return indices, result
+
+
+def reduce(picture: Picture, options: Options) -> IndexedImage:
+    """A picture in a palette that is fitted to it."""
+    return IndexedImage(*_reduce(_pixels(picture, options), options, None), picture.dpi)
+
+
+def reduce_and_measure(
+    picture: Picture, options: Options, shared: Array | None = None
+) -> tuple[IndexedImage, float]:
+    """The same, or in a `shared` palette from `palette_for`, with the mean squared error."""
+    pixels = _pixels(picture, options)
+    indices, palette = _reduce(pixels, options, shared)
+    error = mean_squared_error(pixels, indices, pack(palette.colors), options.threads)
+    return IndexedImage(indices, palette, picture.dpi), error
+
+
+def survey_of(picture: Picture, options: Options) -> Survey:
+    """What a picture adds to a shared palette."""
+    return survey_image(_pixels(picture, options), options, alone=False)
+
+
+def palette_for(survey: Survey, options: Options) -> Array:
+    """A packed palette for the surveyed pictures, which between them use every entry."""
+    return use_every_entry(
+        fit_palette(survey, options), survey.histogram, named_space(options.space)
+    )
 
 
 def apply(picture: Picture, palette: Palette, options: Options) -> IndexedImage:
@@ -70,36 +98,27 @@ def apply(picture: Picture, palette: Palette, options: Options) -> IndexedImage:
     return IndexedImage(indices, Palette(colors, _shares(pack(colors), counts)), picture.dpi)
 
 
-def shared_palette(sources: list[ImageSource], options: Options) -> Palette:
+def measured_palette(sources: list[ImageSource], options: Options) -> Palette:
     """One palette for all sources. Many are read twice, so that only one is in memory at a time."""
+    space = named_space(options.space)
+    only: list[Pixels] = []
 
     def every_page() -> Iterator[Pixels]:
-        for source in sources:
-            for picture in read_pages(source, options.threads):
-                yield _pixels(picture, options)
-
-    survey, only = None, []
-    for pixels in every_page():
-        only = [pixels] if survey is None else []
-        surveyed = survey_image(pixels, options, alone=False)
-        survey = surveyed if survey is None else merge_surveys(survey, surveyed)
-    assert survey is not None
+        pages = (page for source in sources for page in read_pages(source, options.threads))
+        for number, page in enumerate(pages):
+            pixels = _pixels(page, options)
+            only[:] = [] if number else [pixels]
+            yield pixels
 
     def count(palette: Array) -> tuple[None, Array]:
-        space = named_space(options.space)
-        return None, np.sum(
-            [map_pixels(page, palette, space, options.threads)[1] for page in only or every_page()],
-            0,
+        mapped = (
+            map_pixels(pixels, palette, space, options.threads) for pixels in only or every_page()
         )
+        return None, np.sum([counts for _, counts in mapped], 0)
 
+    survey = merge_surveys(survey_image(pixels, options, alone=False) for pixels in every_page())
+    assert survey is not None
     palette, _, counts = _fit_and_map(survey, options, count)
     shares = _shares(palette, counts)
     order = np.argsort(-shares, kind="stable")
     return Palette(unpack(palette[order]), shares[order])
-
-
-def error_of(picture: Picture, image: IndexedImage, options: Options) -> float:
-    """The mean squared error of `image`, which was made from `picture` with these options."""
-    return mean_squared_error(
-        _pixels(picture, options), image.indices, pack(image.palette.colors), options.threads
-    )

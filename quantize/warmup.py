@@ -15,5 +15,4 @@ def warm_up() -> None:
     opaque = noise | np.array([0, 0, 0, 255], np.uint8)
     for pixels in noise[..., :1], noise[..., :3], opaque, noise:
         for options in Options(16), Options(257), Options(16, method="minibatch"):
-            picture = Picture(pixels)
-            pipeline.error_of(picture, pipeline.reduce(picture, options), options)
+            pipeline.reduce_and_measure(Picture(pixels), options)

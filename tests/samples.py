@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import zlib
 from functools import cache
 from io import BytesIO
 from pathlib import Path
@@ -111,3 +112,18 @@ def python(*arguments, cwd=None, env=None, start=subprocess.run, **settings):
 
 def command(*arguments, **settings):
     return python("-m", "quantize", *arguments, **settings)
+
+
+def put(*names, side=60):
+    """Write a different piece of the photo under each name."""
+    for name in names:
+        offset = zlib.crc32(name.encode())
+        piece = np.roll(photo(), (offset % 400, offset % 599), (0, 1))[:side, :side]
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(piece).save(name)
+
+
+def tree(folder):
+    """The bytes of every file under a folder, by relative name."""
+    files = {path.relative_to(folder).as_posix(): path for path in Path(folder).rglob("*")}
+    return {name: files[name].read_bytes() for name in sorted(files) if files[name].is_file()}

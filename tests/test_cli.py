@@ -18,10 +18,9 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX")
 
 
 @pytest.fixture
-def folder(tmp_path, monkeypatch):
-    shutil.copy(PHOTO, tmp_path / "photo.jpg")
-    monkeypatch.chdir(tmp_path)
-    return tmp_path
+def folder(in_scratch):
+    shutil.copy(PHOTO, "photo.jpg")
+    return in_scratch
 
 
 def one_line(done, status):

@@ -13,6 +13,7 @@ from samples import encoded, noise, photo
 
 from quantize import QuantizeError, extract_palette, quantize, read_image, remap
 from quantize.color.spaces import srgb_to_linear
+from quantize.files import inflate
 
 SMALL = photo()[::8, ::8]
 # Display P3's primaries and what they make of one colour.
@@ -75,6 +76,15 @@ def test_pillow_modes(mode):
     image = straight.convert("LA").convert(mode) if mode == "La" else straight.convert(mode)
     expected = (image.convert("LA") if mode == "La" else image).convert(straight.mode)
     np.testing.assert_array_equal(read_image(image), expected)
+
+
+@pytest.mark.parametrize("mode", ["1", "L", "LA", "P", "RGB", "RGBA", "I;16"])
+def test_inflating_ahead_of_pillow_changes_nothing(mode):
+    image = Image.fromarray(photo()).convert("L" if mode == "I;16" else mode).convert(mode)
+    data = encoded(image, dpi=(254, 254))
+    np.testing.assert_array_equal(inflate.reopened(BytesIO(data)), Image.open(BytesIO(data)))
+    assert quantize(data).dpi == pytest.approx((254, 254))
+    assert inflate.reopened(BytesIO(data[:-40])) is None
 
 
 def test_the_spare_byte_of_an_rgb_image_is_not_alpha():

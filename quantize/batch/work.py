@@ -1,79 +1,140 @@
-"""One input file to one output file."""
+"""What a worker does with its files. Everything here pickles, and may run on another machine."""
 
 import os
 import sys
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from quantize import pipeline
-from quantize.batch.plan import STREAM, Job
-from quantize.errors import FileError, QuantizeError, file_error
+from quantize.batch.outcome import Outcome, failure
+from quantize.batch.plan import NOT_IN_PLACE, STREAM, Job
+from quantize.batch.rules import Rules
+from quantize.errors import AccessError, FileError, InvalidValueError, QuantizeError, file_error
 from quantize.files.encode import encode
-from quantize.files.formats import PNG, TIFF
+from quantize.files.formats import PNG, TIFF, Format, named_format
 from quantize.files.read import read_pages
 from quantize.files.write import write_file
+from quantize.jit.lanes import Array
 from quantize.options import Options
+from quantize.palettes.survey import Survey, merge_surveys
 
 
-@dataclass(frozen=True)
-class Outcome:
-    source: str
-    output: str | None = None
-    status: str = "failed"
-    error: QuantizeError | None = None
-    colors: int | None = None
-    width: int | None = None
-    height: int | None = None
-    pages: int | None = None
-    source_bytes: int | None = None
-    output_bytes: int | None = None
-    mse: float | None = None
+class Task(NamedTuple):
+    jobs: list[Job]
+    options: Options
+    rules: Rules
+    folder: str  # that relative paths start from; a worker has a current folder of its own
+    palette: Array | None = None
+
+    def path(self, name: str) -> Path:
+        return Path(self.folder, name)
 
 
-def _produce(job: Job, options: Options, force: bool) -> Outcome:
-    source = sys.stdin.buffer.read() if job.source == STREAM else job.source
+def _format(job: Job, rules: Rules, pages: int) -> Format:
+    if name := job.extension or rules.format:
+        return named_format(name)
+    return TIFF if pages > 1 else PNG
+
+
+def output_name(job: Job, rules: Rules, pages: int = 1) -> str:
+    if job.extension is not None:
+        return job.stem + job.extension
+    return f"{job.stem}.{_format(job, rules, pages).extensions[0]}"
+
+
+def kept_name(job: Job) -> str | None:
+    """Where the original bytes go. Not under a chosen name that would misstate their format."""
+    own = os.path.splitext(job.source)[1]
+    if job.extension is None:
+        return job.stem + own
+    return job.stem + job.extension if job.extension.lower() in ("", own.lower()) else None
+
+
+def _deliver(name: str, data: bytes, task: Task) -> bool:
+    if name != STREAM:
+        return write_file(task.path(name), data, task.rules.force or task.rules.in_place)
+    sys.stdout.buffer.write(data)
+    sys.stdout.buffer.flush()
+    return True
+
+
+def _produce(job: Job, task: Task) -> Outcome:
+    options, rules, path = task.options, task.rules, task.path(job.source)
+    piped = job.source == STREAM or (path.exists() and not path.is_file() and not path.is_dir())
+    source = (
+        (sys.stdin.buffer.read() if job.source == STREAM else path.read_bytes()) if piped else path
+    )
     pages, errors = [], []
     for picture in read_pages(source, options.threads):
-        pages.append(pipeline.reduce(picture, options))
-        errors.append(pipeline.error_of(picture, pages[-1], options))
-    del picture
-    size = len(source) if isinstance(source, bytes) else os.path.getsize(source)
-    kind = job.format or (TIFF if len(pages) > 1 else PNG)
+        page, error = pipeline.reduce_and_measure(picture, options, task.palette)
+        pages.append(page)
+        errors.append(error)
+        source_format = picture.format
+        del picture  # its memory is needed for the encoding
+    kind = _format(job, rules, len(pages))
+    if rules.in_place and source_format != kind.name.upper():
+        raise InvalidValueError(f"it is really a {source_format} file, and {NOT_IN_PLACE}")
     data = encode(pages, kind, options.effort)
-    output = job.stem + (f".{kind.extensions[0]}" if job.extension is None else job.extension)
-    if output == STREAM:
-        sys.stdout.buffer.write(data)
-        sys.stdout.buffer.flush()
-        written = True
-    else:
-        written = write_file(Path(output), data, force)
+    size = len(source) if isinstance(source, bytes) else path.stat().st_size
     height, width = pages[0].indices.shape
-    colors = max(len(page.palette) for page in pages)
-    status = "written" if written else "unchanged"
-    return Outcome(
-        job.source,
-        output,
-        status,
+    outcome = Outcome(
+        Path(job.source),
         None,
-        colors,
-        width,
-        height,
-        len(pages),
-        size,
-        len(data),
-        sum(errors) / len(errors),
+        "kept",
+        width=width,
+        height=height,
+        pages=len(pages),
+        source_bytes=size,
+        output_bytes=size,
+    )
+
+    if (rules.only_smaller or rules.in_place) and len(data) >= size:
+        name = kept_name(job)
+        if name and not rules.in_place:
+            _deliver(name, source if isinstance(source, bytes) else path.read_bytes(), task)
+        return replace(outcome, output=Path(name) if name else None, mse=0.0)
+    if rules.in_place and not os.access(path, os.W_OK):
+        raise AccessError("is read-only; make it writable, or leave out --in-place")
+    name = output_name(job, rules, len(pages))
+    return replace(
+        outcome,
+        output=Path(name),
+        status="written" if _deliver(name, data, task) else "unchanged",
+        colors=max(len(page.palette) for page in pages),
+        output_bytes=len(data),
+        mse=sum(errors) / len(errors),
     )
 
 
-def run_job(job: Job, options: Options, force: bool) -> Outcome:
-    """Never raises for bad input or a failed write: the outcome has the error."""
+def _attempt(job: Job, task: Task) -> Outcome:
     try:
-        return _produce(job, options, force)
-    except QuantizeError as failure:
-        error = failure
-    except OSError as cause:  # of the standard streams; files have explained theirs
+        return _produce(job, task)
+    except QuantizeError as raised:
+        # A fresh copy, since the traceback would keep the picture in memory.
+        error = type(raised)(*raised.args)
+        error.source = raised.source and raised.source.removeprefix(os.path.join(task.folder, ""))
+    except OSError as cause:  # of a stream; files have explained theirs
         error = file_error(cause, "cannot be passed on")
     except MemoryError:
         error = FileError("there is not enough memory for this picture; free some, or shrink it")
-    error.source = error.source or job.source
-    return Outcome(job.source, error=error)
+    return failure(job.source, error)
+
+
+def produce(task: Task) -> list[Outcome]:
+    """Make each job's output. Bad input or a failed write is an outcome, not an exception."""
+    return [_attempt(job, task) for job in task.jobs]
+
+
+def survey(task: Task) -> Survey | None:
+    """The colours of the jobs' pictures. One that cannot be read will be reported by `produce`."""
+
+    def surveys() -> Iterator[Survey]:
+        for job in task.jobs:
+            with suppress(QuantizeError):
+                pages = read_pages(task.path(job.source), task.options.threads)
+                yield from [pipeline.survey_of(page, task.options) for page in pages]
+
+    return merge_surveys(surveys())

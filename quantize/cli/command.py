@@ -2,15 +2,20 @@
 
 import os
 import sys
+from contextlib import closing
+from dataclasses import fields
 from typing import Any
 
 import click
 
 from quantize import __version__
 from quantize.batch.plan import STREAM, plan_jobs
+from quantize.batch.rules import Rules
 from quantize.cli import process
 from quantize.cli.help import GroupedCommand, option_group
-from quantize.cli.output import human_line, json_line, say
+from quantize.cli.output import say
+from quantize.cli.progress import Reporter
+from quantize.cli.workers import dask_workers, local_workers
 from quantize.cluster import INITS
 from quantize.errors import QuantizeError
 from quantize.options import MAX_COLORS, MAX_EFFORT, METHODS, SPACES, Options
@@ -22,7 +27,8 @@ EXAMPLES = """\
 Examples:
   quantize photo.jpg -k 16                writes photo-k16.png
   quantize logo.png -k 32 -o small.webp   the extension picks the format
-  quantize *.png -k 64 -o out/            many files into one folder
+  quantize photos/ -k 64                  mirrors the tree in photos-k64/
+  quantize site/ --in-place               shrinks a site's pictures where they are
   quantize photo.jpg --effort 10          lowest error and smallest file
   cat photo.jpg | quantize - > out.png    in a pipe
 """
@@ -52,6 +58,17 @@ def _warm_up(context: click.Context, _option: click.Parameter, wanted: bool) -> 
         context.exit(DONE if stored else FAILED)
 
 
+def _check_streams(to_output: bool, as_json: bool, scheduler: str | None) -> None:
+    if scheduler:
+        raise click.UsageError("a cluster cannot reach standard input or output; use files")
+    if to_output and sys.stdout.isatty():
+        raise click.UsageError(
+            "will not write a picture to the terminal; redirect it, or give -o FILE"
+        )
+    if to_output and as_json:
+        raise click.UsageError("--json and the picture cannot share standard output; give -o FILE")
+
+
 @click.command(
     cls=GroupedCommand,
     epilog=EXAMPLES,
@@ -79,6 +96,7 @@ def _warm_up(context: click.Context, _option: click.Parameter, wanted: bool) -> 
     is_flag=True,
     help="Plain k-means: do not keep flat white, flat black and small vivid areas.",
 )
+@colors("--shared-palette", is_flag=True, help="One palette, and the same indices, for all files.")
 @colors("--background", metavar="COLOUR", help="Flatten transparency onto this colour.")
 @colors("--transparent-color", metavar="COLOUR", help="The colour under alpha 0.  [default: black]")
 @search(
@@ -103,15 +121,15 @@ def _warm_up(context: click.Context, _option: click.Parameter, wanted: bool) -> 
     "-o",
     "--output",
     metavar="PATH",
-    help="A file, a folder, or - for standard output.  [default: NAME-kN.png beside the input]",
+    help="A file, a folder, or - for standard output.  [default: NAME-kN beside the input]",
 )
-@files(
-    "--format",
-    "format_name",
-    metavar="NAME",
-    help="png, gif, tiff, bmp or webp, where no file name says it.",
-)
+@files("--format", metavar="NAME", help="png, gif, tiff, bmp or webp, for a folder or -.")
+@files("--exclude", metavar="GLOB", multiple=True, help="Leave out matching files and folders.")
 @files("--force", is_flag=True, help="Replace an output that has other content.")
+@files("--skip-existing", is_flag=True, help="Leave an input alone if its output exists.")
+@files("--only-smaller", is_flag=True, help="Keep the original bytes unless the result is smaller.")
+@files("--in-place", is_flag=True, help="Replace each input, if that makes it smaller.")
+@files("--dry-run", is_flag=True, help="Say what would be written, and write nothing.")
 @files(
     "--max-pixels",
     type=click.FloatRange(0, 1e6, min_open=True),
@@ -125,10 +143,12 @@ def _warm_up(context: click.Context, _option: click.Parameter, wanted: bool) -> 
     "threads",
     type=WholeNumber(1),
     metavar="N",
-    help="Threads.  [default: every core]",
+    help="Cores to use.  [default: every core]",
 )
+@running("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @running("--json", "as_json", is_flag=True, help="One JSON object per file on standard output.")
 @running("-q", "--quiet", is_flag=True, help="Print only errors.")
+@running("-v", "--verbose", is_flag=True, help="Also list skipped files.")
 @running(
     "--warm-up",
     is_flag=True,
@@ -141,40 +161,43 @@ def _warm_up(context: click.Context, _option: click.Parameter, wanted: bool) -> 
 def command(
     inputs: tuple[str, ...],
     output: str | None,
-    format_name: str | None,
-    force: bool,
     max_pixels: float,
+    scheduler: str | None,
     as_json: bool,
     quiet: bool,
+    verbose: bool,
     no_protect: bool,
     **settings: Any,
 ) -> None:
-    """Reduce pictures to a few well-chosen colours. INPUT is a file, or - for standard input."""
+    """Reduce pictures to a few well-chosen colours.
+
+    INPUT is a file, a folder, a glob pattern, or - for standard input.
+    """
     try:
+        rules = Rules(**{field.name: settings.pop(field.name) for field in fields(Rules)})
         options = Options(protect=not no_protect, **settings)
-        jobs = plan_jobs(list(inputs), output, options.k, format_name)
+        jobs = plan_jobs(list(inputs), output, options.k, rules)
     except QuantizeError as error:
         raise click.UsageError(str(error)) from None
-    if jobs[0].stem == STREAM and sys.stdout.isatty():
-        raise click.UsageError(
-            "will not write a picture to the terminal; redirect it, or give -o FILE"
-        )
-    if jobs[0].stem == STREAM and as_json:
-        raise click.UsageError("--json and the picture cannot share standard output; give -o FILE")
+    if output == STREAM or STREAM in inputs:
+        _check_streams(jobs[0].stem == STREAM, as_json, scheduler)
 
-    from quantize.batch.work import run_job
+    from quantize.batch.run import run_jobs
+    from quantize.jit.pool import available_cores
 
     process.prepare(max_pixels, quiet)
-    status = DONE
-    for job in jobs:
-        outcome = run_job(job, options, force)
-        if as_json:
-            click.echo(json_line(outcome))
-        if outcome.error or not (quiet or as_json):
-            say(human_line(outcome))
-        if outcome.error:
-            status = FAILED
-    click.get_current_context().exit(status)
+    reporter = Reporter(len(jobs), as_json, quiet, verbose)
+    cores = options.threads or available_cores()
+    workers = dask_workers(scheduler) if scheduler else local_workers(cores, len(jobs))
+    with (
+        workers as executor,
+        closing(run_jobs(jobs, options, rules, executor, local=not scheduler)) as outcomes,
+    ):
+        try:
+            reporter.follow(outcomes)
+        finally:
+            reporter.summarize()
+    click.get_current_context().exit(FAILED if reporter.statuses["failed"] else DONE)
 
 
 def run(arguments: list[str]) -> int:
@@ -190,6 +213,9 @@ def run(arguments: list[str]) -> int:
     except click.UsageError as error:
         say(f"quantize: {error.format_message()}")
         return WRONG_USAGE
+    except QuantizeError as error:
+        say(f"quantize: {error}")
+        return FAILED
     except KeyboardInterrupt:
         return INTERRUPTED
     except BrokenPipeError:

@@ -1,14 +1,11 @@
 """What the command says about each file."""
 
 import math
-from typing import TYPE_CHECKING
 
 import click
 
+from quantize.batch.outcome import Outcome
 from quantize.errors import QuantizeError, TooLargeError
-
-if TYPE_CHECKING:
-    from quantize.batch.work import Outcome
 
 CONTROL_CHARACTERS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160))}
 
@@ -36,9 +33,16 @@ def _psnr(mse: float | None) -> float | None:
     return 10 * math.log10(3 * 255**2 / mse) if mse else None
 
 
-def human_line(outcome: "Outcome") -> str:
+def human_line(outcome: Outcome) -> str:
     if outcome.error:
         return f"quantize: {explain(outcome.error)}"
+    if outcome.status == "skipped":
+        return f"{outcome.source}: skipped, since {outcome.reason}"
+    if outcome.status == "planned":
+        return f"{outcome.source} -> {outcome.output} (dry run)"
+    if outcome.status == "kept":
+        copy = f" -> {outcome.output}" if outcome.output not in (None, outcome.source) else ""
+        return f"{outcome.source}{copy}: kept the original, since the result is no smaller"
     before, after = outcome.source_bytes or 0, outcome.output_bytes or 0
     psnr = _psnr(outcome.mse)
     facts = [
@@ -52,8 +56,8 @@ def human_line(outcome: "Outcome") -> str:
     return f"{outcome.source} -> {outcome.output}: {', '.join(facts)}{note}"
 
 
-def json_line(outcome: "Outcome") -> str:
+def json_line(outcome: Outcome) -> str:
     import json
 
     error = outcome.error and explain(outcome.error)
-    return json.dumps(vars(outcome) | {"error": error, "psnr": _psnr(outcome.mse)})
+    return json.dumps(vars(outcome) | {"error": error, "psnr": _psnr(outcome.mse)}, default=str)

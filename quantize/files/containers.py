@@ -9,7 +9,7 @@ from typing import IO, Any, NamedTuple
 from PIL import Image, UnidentifiedImageError
 
 from quantize.errors import BadImageError
-from quantize.files import bmp, cicp, tiff
+from quantize.files import bmp, cicp, inflate, tiff
 from quantize.files.limits import check_pages
 
 ANIMATED_FORMATS = ("GIF", "PNG", "WEBP", "AVIF", "FLI")
@@ -21,6 +21,8 @@ TAG_READERS = {"PNG": cicp.png_tags, "AVIF": cicp.avif_tags}
 
 class Contents(NamedTuple):
     frames: list[Callable[[], Image.Image]]
+    format: str | None
+    pixels: int  # of the largest frame
     animated: bool = False
     tags: cicp.Tags | None = None
 
@@ -62,7 +64,7 @@ def image_contents(image: Any, file: IO[bytes] | None = None) -> Contents:
     """The frames of an open Pillow image."""
     if image.format == "EPS":
         raise BadImageError("PostScript is a program, not a picture; export it as PNG")
-    frames, current = [image.tell()], image.tell()
+    frames, current, pixels = [image.tell()], image.tell(), image.width * image.height
     if image.format in PAGED_FORMATS and image.n_frames > 1:
         every = range(image.n_frames)
         frames = [
@@ -70,13 +72,24 @@ def image_contents(image: Any, file: IO[bytes] | None = None) -> Contents:
         ] or frames
         if image.format == "HEIF":  # it opens at its main picture, which need not be stored first
             frames.sort(key=lambda frame: frame != current)
-        check_pages([_seek(image, frame).size for frame in frames])
+        pixels = check_pages([_seek(image, frame).size for frame in frames])
         _seek(image, current)
     animated = image.format in ANIMATED_FORMATS and image.is_animated
     if animated:
         frames = list(range(image.n_frames))
     file = file or (getattr(image, "fp", None) if getattr(image, "tile", None) else None)
-    return Contents([partial(_seek, image, n) for n in frames], animated, _color_tags(image, file))
+    return Contents(
+        [partial(_seek, image, n) for n in frames],
+        image.format,
+        pixels,
+        animated,
+        _color_tags(image, file),
+    )
+
+
+def _tiff_contents(file: IO[bytes]) -> Contents:
+    frames, pixels = tiff.pages(file)
+    return Contents(frames, "TIFF", pixels)
 
 
 def file_contents(file: IO[bytes], open_image: Callable[[], Image.Image]) -> Contents:
@@ -89,15 +102,18 @@ def file_contents(file: IO[bytes], open_image: Callable[[], Image.Image]) -> Con
     try:
         image = open_image()
         if is_tiff and tiff.pillow_misreads(image):
-            return Contents(tiff.pages(file))
-        return image_contents(image, file)
+            return _tiff_contents(file)
+        contents = image_contents(image, file)
+        if image.format == "PNG" and not contents.animated and contents.pixels in inflate.PIXELS:
+            return contents._replace(frames=[lambda: inflate.reopened(file) or image])
+        return contents
     except (OSError, SyntaxError) as error:
         if isinstance(error, BadImageError):
             raise
         if is_tiff:
-            return Contents(tiff.pages(file))
+            return _tiff_contents(file)
         if bmp.has_masks(head):
-            return Contents([partial(bmp.read_masked, file)])
+            return Contents([partial(bmp.read_masked, file)], "BMP", file.seek(0, os.SEEK_END) // 4)
         if head[4:8] == b"ftyp" and head[8:12] in HEIF_BRANDS:
             image = _open_heif(file)
             check_pages([image.size])

@@ -13,12 +13,11 @@ def too_large(what: str, factor: int = 1) -> TooLargeError:
     return TooLargeError(f"{what} more than the limit of {limit / 1e6:g} megapixels")
 
 
-def check_pages(sizes: list[tuple[int, int]]) -> None:
-    """Refuse pages by their headers' sizes, at the point where Pillow would refuse one."""
-    if Image.MAX_IMAGE_PIXELS is None:
-        return
-    areas = [width * height for width, height in sizes]
-    if max(areas) > 2 * Image.MAX_IMAGE_PIXELS:
+def check_pages(sizes: list[tuple[int, int]]) -> int:
+    """The pixels of the largest page. Refuses pages at the size where Pillow would refuse one."""
+    areas, limit = [width * height for width, height in sizes], Image.MAX_IMAGE_PIXELS
+    if limit is not None and max(areas) > 2 * limit:
         raise too_large("it has")
-    if sum(areas) > PAGES_FACTOR * 2 * Image.MAX_IMAGE_PIXELS:
+    if limit is not None and sum(areas) > PAGES_FACTOR * 2 * limit:
         raise too_large("its pages have", PAGES_FACTOR)
+    return max(areas)

@@ -18,7 +18,7 @@ PACKED_LEVELS = (2, 4, 5, 6, 7, 8, 9, 10, 11, 12)
 BYTE_LEVELS = (2, 4, 5, 5, 6, 7, 7, 10, 11, 12)
 
 
-def _chunk(kind: bytes, content: bytes | memoryview) -> bytes:
+def png_chunk(kind: bytes, content: bytes | memoryview) -> bytes:
     checksum = deflate.crc32(content, deflate.crc32(kind))
     return b"".join([struct.pack(">I", len(content)), kind, content, struct.pack(">I", checksum)])
 
@@ -43,18 +43,18 @@ def encode_png(image: IndexedImage, effort: int) -> bytes:
     if len(colors) <= MAX_INDEXED:
         kind, depth = INDEXED, next(bits for bits in (1, 2, 4, 8) if len(colors) <= 1 << bits)
         samples = image.indices
-        chunks.append(_chunk(b"PLTE", colors[:, :3].tobytes()))
+        chunks.append(png_chunk(b"PLTE", colors[:, :3].tobytes()))
         if colors.shape[1] == 4:
-            chunks.append(_chunk(b"tRNS", colors[:, 3].tobytes().rstrip(b"\xff")))
+            chunks.append(png_chunk(b"tRNS", colors[:, 3].tobytes().rstrip(b"\xff")))
     else:
         kind, depth = RGB if colors.shape[1] == 3 else RGBA, 8
         samples = image.to_array().reshape(height, -1)
     if image.dpi:
         density = (round(value * INCHES_PER_METER) for value in image.dpi)
-        chunks.append(_chunk(b"pHYs", struct.pack(">IIB", *density, 1)))
+        chunks.append(png_chunk(b"pHYs", struct.pack(">IIB", *density, 1)))
     level = (BYTE_LEVELS if depth == 8 else PACKED_LEVELS)[effort - 1]
     stream = memoryview(deflate.zlib_compress(_scanlines(samples, depth).data, level))
     for start in range(0, len(stream), MAX_CHUNK_BYTES):
-        chunks.append(_chunk(b"IDAT", stream[start : start + MAX_CHUNK_BYTES]))
-    header = _chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, depth, kind, 0, 0, 0))
-    return b"".join([SIGNATURE, header, *chunks, _chunk(b"IEND", b"")])
+        chunks.append(png_chunk(b"IDAT", stream[start : start + MAX_CHUNK_BYTES]))
+    header = png_chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, depth, kind, 0, 0, 0))
+    return b"".join([SIGNATURE, header, *chunks, png_chunk(b"IEND", b"")])

@@ -30,6 +30,7 @@ ImageSource = (
 class Picture(NamedTuple):
     pixels: Array  # (H, W, 1, 3 or 4) uint8
     dpi: tuple[float, float] | None = None
+    format: str | None = None  # Pillow's name for it
 
 
 @contextmanager
@@ -100,26 +101,34 @@ def read_pages(
         return
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else None
     with _explained(name), ExitStack() as cleanup:
-        frames, animated, tags = _open(source, cleanup)
+        contents = _open(source, cleanup)
+        frames = contents.frames
         if frame is not None:
             if frame >= len(frames):
                 raise InvalidValueError(f"there is no frame {frame}: the last is {len(frames) - 1}")
             frames = [frames[frame]]
-        elif animated:
+        elif contents.animated:
             raise BadImageError(
                 f"it is an animation of {len(frames)} frames, and only still pictures can be "
                 "reduced; save the frames that you want as separate files"
             )
         while frames:
             image = frames.pop(0)()
-            pixels, swapped = pillow.to_array(image, tags, image is not source, threads)
-            picture = Picture(pixels, stated_dpi(image, swapped))
+            pixels, swapped = pillow.to_array(image, contents.tags, image is not source, threads)
+            picture = Picture(pixels, stated_dpi(image, swapped), contents.format)
             if not frames:
                 # Let go of the decoder's own copy before the caller starts to work.
                 if image is not source:
                     image.close()
                 cleanup.close()
             yield picture
+
+
+def peek(path: str) -> tuple[int, int]:
+    """The pixels of a file's largest page, and the number of pages, from its headers."""
+    with _explained(path), ExitStack() as cleanup:
+        contents = _open(path, cleanup)
+        return contents.pixels, 1 if contents.animated else len(contents.frames)
 
 
 def rereadable(sources: Any) -> list[ImageSource]:

@@ -60,8 +60,8 @@ def _as_image(page: Any) -> Image.Image:
     return image
 
 
-def pages(file: IO[bytes]) -> list[Callable[[], Image.Image]]:
-    """For each page, a function that reads it as an 8-bit Pillow image."""
+def pages(file: IO[bytes]) -> tuple[list[Callable[[], Image.Image]], int]:
+    """For each page, a function that reads it as an 8-bit image; and the largest's pixels."""
     import tifffile
 
     file.seek(0)
@@ -70,5 +70,5 @@ def pages(file: IO[bytes]) -> list[Callable[[], Image.Image]]:
     ]
     if not found:
         raise BadImageError("the TIFF file is cut off or damaged")
-    check_pages([(page.imagewidth, page.imagelength) for page in found])
-    return [partial(_as_image, page) for page in found]
+    pixels = check_pages([(page.imagewidth, page.imagelength) for page in found])
+    return [partial(_as_image, page) for page in found], pixels

@@ -28,7 +28,7 @@ def _write(path: Path, data: bytes, force: bool) -> bool:
     elif _holds(path, data):
         return False
     elif force:
-        write_atomically(path.resolve(), data, mode=stat.S_IMODE(mode))
+        write_atomically(path.resolve(), data, like=path.stat())
     else:
         raise OutputExistsError("exists with other content; use --force (force=True) to replace it")
     return True

@@ -103,7 +103,7 @@ def _cluster(survey: Survey, options: Options) -> Array:
 
 def in_order(palette: Array) -> Array:
     """Entries from dark to light, with the opaque ones last: PNG need not store their alpha."""
-    return palette[(unpack(palette) @ LUMA).argsort(kind="stable")]
+    return palette[(unpack(palette) @ LUMA << 32 | palette).argsort()]
 
 
 def fit_palette(survey: Survey, options: Options) -> Array:

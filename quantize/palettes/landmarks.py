@@ -6,7 +6,7 @@ straight run of seven pixels.
 
 from collections.abc import Iterable
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,10 +36,15 @@ class Landmarks(NamedTuple):
     areas: Array  # in pixels, roughly
 
 
+@helper
+def _cell(color: Any) -> Any:
+    return color >> 4 & 0xF | color >> 8 & 0xF0 | color >> 12 & 0xF00
+
+
 def join(parts: Iterable[Landmarks]) -> Landmarks:
     colors, areas = map(np.concatenate, zip(*parts, strict=True))
-    distinct, groups = np.unique(colors, return_inverse=True)
-    return Landmarks(distinct, np.bincount(groups, areas))
+    _, first, cells = np.unique(_cell(colors), return_index=True, return_inverse=True)
+    return Landmarks(colors[first], np.bincount(cells, areas))
 
 
 def _blank_examples() -> Array:
@@ -84,7 +89,7 @@ def _scout(pixels: Pixels, first_row: int, stop_row: int, examples: Array, hits:
         x = y * SLANT % PERIOD
         while x < pixels.width:
             color = color_at(pixels, y * pixels.width + x)
-            cell = color >> 4 & 0xF | color >> 8 & 0xF0 | color >> 12 & 0xF00
+            cell = _cell(color)
             cell = WHITE_CELL if color == WHITE else BLACK_CELL if color == BLACK else cell
             hits[cell] += 1
             if examples[cell] == 0 and color >= OPAQUE:

@@ -1,5 +1,6 @@
 """Everything that fitting a palette needs to know about some images, gathered from their pixels."""
 
+from collections.abc import Iterable
 from functools import partial
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ from quantize.jit import kernel
 from quantize.jit.lanes import WIDTH, select, splat, total
 from quantize.options import Options
 from quantize.palettes.effort import sample_size
-from quantize.palettes.histogram import GOLDEN, LOW_HALF, Histogram, count_colors, merge
+from quantize.palettes.histogram import GOLDEN, LOW_HALF, Histogram, count_colors, merge, thinned
 from quantize.palettes.landmarks import Landmarks, find_landmarks, join
 
 # With fewer sampled colours per entry, those that the sample missed could deserve an entry.
@@ -30,6 +31,8 @@ FLAT_SHARE = 0.02
 MIN_MASKING, MASKING_PER_ENTRY, MAX_BANDING_ENTRIES = 32, 2, 128
 # A picture in which fewer pixels differ from the next is mostly flat.
 PLAIN_BUSY_SHARE, PROBES = 0.25, 128
+# Pictures' histograms are merged, and thinned to this size, whenever they outgrow twice that.
+MERGED_COLORS, MAX_UNMERGED = 150_000, 256
 BLACK_CODE = 0x88888888  # in Morton order: only the alpha bits are set
 
 
@@ -110,8 +113,28 @@ def survey_image(pixels: Pixels, options: Options, *, alone: bool) -> Survey:
     return Survey(histogram, Landmarks(histogram.colors[:0], histogram.counts[:0]), pixels.size)
 
 
-def merge_surveys(first: Survey, second: Survey) -> Survey:
-    histogram = merge([first.histogram, second.histogram])
+def _merged(surveys: list[Survey]) -> Survey:
+    histogram = merge([survey.histogram for survey in surveys])
+    if len(histogram.colors) > 2 * MERGED_COLORS:
+        # However rare, a transparent or an opaque colour must stay on record.
+        ends = [histogram.colors.argmin(), histogram.colors.argmax()]
+        histogram = merge(
+            [thinned(histogram, MERGED_COLORS), Histogram(*(part[ends] for part in histogram))]
+        )
     return Survey(
-        histogram, join([first.landmarks, second.landmarks]), first.pixels + second.pixels
+        histogram,
+        join(survey.landmarks for survey in surveys),
+        sum(survey.pixels for survey in surveys),
     )
+
+
+def merge_surveys(surveys: Iterable[Survey]) -> Survey | None:
+    """One survey for any number of pictures, in bounded memory."""
+    held: list[Survey] = []
+    new_colors = 0
+    for survey in surveys:
+        held.append(survey)
+        new_colors += len(survey.histogram.colors)
+        if len(held) > 1 and (new_colors > 2 * MERGED_COLORS or len(held) > MAX_UNMERGED):
+            held, new_colors = [_merged(held)], 0
+    return _merged(held) if len(held) > 1 else next(iter(held), None)

@@ -1,0 +1,68 @@
+"""The public function for runs over files."""
+
+import os
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor
+
+from quantize.batch.outcome import Outcome
+from quantize.batch.plan import STREAM, plan_jobs
+from quantize.batch.rules import Rules
+from quantize.batch.run import run_jobs
+from quantize.errors import InvalidTypeError
+from quantize.options import Color, Options
+
+PathLike = str | os.PathLike[str]
+
+
+def _name(path: object) -> str:
+    if not isinstance(path, str | os.PathLike):
+        raise InvalidTypeError(f"inputs and output are paths, not {type(path).__name__}")
+    name = os.fsdecode(path)
+    return os.path.join(os.curdir, name) if name == STREAM else name
+
+
+def quantize_files(
+    inputs: PathLike | Iterable[PathLike],
+    output: PathLike | None = None,
+    k: int = 256,
+    *,
+    space: str = "oklab",
+    method: str = "lloyd",
+    init: str = "k-means++",
+    effort: int = 5,
+    protect: bool = True,
+    background: Color | None = None,
+    transparent_color: Color | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    format: str | None = None,
+    exclude: str | Iterable[str] = (),
+    force: bool = False,
+    skip_existing: bool = False,
+    dry_run: bool = False,
+    only_smaller: bool = False,
+    in_place: bool = False,
+    shared_palette: bool = False,
+    executor: Executor | None = None,
+) -> Iterator[Outcome]:
+    """Reduce files, folders and glob patterns as the command does, yielding an Outcome for each.
+
+    Outputs are planned at once; the work is done as you iterate. A file that fails has its
+    `error` set and stops nothing. Work runs on `executor`, or else on `threads` threads.
+    """
+    options = Options(
+        k, space, method, init, effort, protect, background, transparent_color, seed, threads
+    )
+    patterns = (exclude,) if isinstance(exclude, str) else tuple(exclude)
+    rules = Rules(
+        format, patterns, force, skip_existing, dry_run, only_smaller, in_place, shared_palette
+    )
+    if executor is not None and not isinstance(executor, Executor):
+        raise InvalidTypeError(
+            "executor must be a concurrent.futures.Executor; "
+            "for Dask, pass client.get_executor(pure=False)"
+        )
+    many = isinstance(inputs, Iterable) and not isinstance(inputs, str)
+    names = list(map(_name, inputs if many else [inputs]))  # type: ignore[arg-type]
+    jobs = plan_jobs(names, None if output is None else _name(output), options.k, rules)
+    return run_jobs(jobs, options, rules, executor)

@@ -1,0 +1,36 @@
+"""Has libdeflate unpack a PNG's data for Pillow, which takes a third off the decoding time."""
+
+from io import BytesIO
+from typing import IO
+
+import deflate
+from PIL import Image
+
+from quantize.files.png import png_chunk
+
+# Smaller pictures gain nothing, and for larger ones the extra copies would set the peak memory.
+PIXELS = range(50_000, 4_000_000)
+SIGNATURE_BYTES, CHUNK_OVERHEAD = 8, 12
+MAX_BYTES_PER_PIXEL = 8
+
+
+def reopened(file: IO[bytes]) -> Image.Image | None:
+    """The same PNG with its data stored uncompressed. None if it is damaged, so Pillow says how."""
+    file.seek(0)
+    data, at = memoryview(file.read()), SIGNATURE_BYTES
+    stream: list[memoryview] = []
+    start = stop = 0
+    while at + CHUNK_OVERHEAD <= len(data) and (not stream or at == stop):
+        end = at + CHUNK_OVERHEAD + int.from_bytes(data[at : at + 4])
+        if bytes(data[at + 4 : at + 8]) == b"IDAT":
+            stream.append(data[at + 8 : end - 4])
+            start, stop = start or at, end
+        at = end
+    width, height = int.from_bytes(data[16:20]), int.from_bytes(data[20:24])
+    bytes_per_pixel = MAX_BYTES_PER_PIXEL if data[24] > 8 else MAX_BYTES_PER_PIXEL // 2
+    try:
+        rows = deflate.zlib_decompress(b"".join(stream), (width * bytes_per_pixel + 2) * height)
+    except deflate.DeflateError:
+        return None
+    chunk = png_chunk(b"IDAT", deflate.zlib_compress(rows, 0))
+    return Image.open(BytesIO(b"".join([data[:start], chunk, data[stop:]])), formats=["PNG"])
