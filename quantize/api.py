@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
 from PIL import Image
 
 from quantize import pipeline
+from quantize.color.pixels import copy_channels
 from quantize.errors import InvalidTypeError, check_integer
 from quantize.files.encode import encode
 from quantize.files.formats import PNG, format_of, named_format
@@ -138,7 +138,4 @@ def read_image(image: ImageSource, frame: int | None = None) -> Array:
     pixels = picture.pixels
     if pixels.shape[2] == 4 and pixels[..., 3].min() < 255:
         return pixels.copy() if is_array(image) else pixels
-    rgb = np.empty((*pixels.shape[:2], 3), np.uint8)
-    for channel in range(3):  # much faster than copying three bytes at a time
-        rgb[..., channel] = pixels[..., channel % pixels.shape[2]]
-    return rgb
+    return copy_channels(pixels, 3, None)

@@ -83,6 +83,15 @@ def test_no_writable_folder(tmp_path):
     assert run(tmp_path / "file" / "below") == "14 compiled"
 
 
+def test_no_home_folder():
+    prelude = """
+import platformdirs
+def homeless(*arguments, **settings):
+    raise RuntimeError
+platformdirs.user_cache_path = homeless"""
+    assert run("", prelude=prelude) == "14 compiled"
+
+
 def test_several_first_runs_at_once(tmp_path):
     for process in [start(tmp_path) for _ in range(4)]:
         output, errors = process.communicate()

@@ -64,6 +64,7 @@ def test_an_existing_output_needs_force_unless_it_is_the_same(folder):
         ("missing.jpg", 1, "missing.jpg: cannot be read"),
         ("notes.txt", 1, "notes.txt: not a picture"),
         ("empty.png", 1, "empty"),
+        ("damaged.tif", 1, "damaged"),
         ("cut.jpg", 1, "cut off"),
         ("photo.jpg -o notes.txt/out.png", 1, "cannot be written"),
         ("photo.jpg --max-pixels 0.1", 1, "--max-pixels"),
@@ -82,8 +83,10 @@ def test_errors_are_one_line_and_leave_nothing(folder, words, status, message):
     (folder / "notes.txt").write_text("words")
     (folder / "empty.png").touch()
     (folder / "cut.jpg").write_bytes(PHOTO.read_bytes()[:9000])
+    tiff = encoded(noise(40, 40, 3), "TIFF", compression="tiff_adobe_deflate")
+    (folder / "damaged.tif").write_bytes(tiff[:8] + bytes(20) + tiff[28:])
     assert message in one_line(command(*words.split()), status)
-    assert len(os.listdir()) == 4
+    assert len(os.listdir()) == 5
 
 
 def test_many_files_get_their_own_outputs_and_a_bad_one_stops_nothing(folder):

@@ -87,6 +87,14 @@ def test_inflating_ahead_of_pillow_changes_nothing(mode):
     assert inflate.reopened(BytesIO(data[:-40])) is None
 
 
+@pytest.mark.parametrize("format", ["GIF", "PNG", "TIFF", "WEBP", "JPEG"])
+def test_a_loaded_image_whose_file_is_closed(tmp_path, format):
+    (path := tmp_path / "picture").write_bytes(encoded(SMALL, format))
+    with Image.open(path) as image:
+        image.load()
+    assert quantize(image, 8).to_bytes() == quantize(path, 8).to_bytes()
+
+
 def test_the_spare_byte_of_an_rgb_image_is_not_alpha():
     merged = Image.merge("RGB", Image.fromarray(SMALL).split())
     np.testing.assert_array_equal(read_image(merged), SMALL)

@@ -55,6 +55,15 @@ def test_a_sample_does_not_fall_in_step_with_stripes():
     np.testing.assert_allclose(counts, np.full(8, 40000), rtol=0.06)
 
 
+def test_a_large_picture_is_counted_exactly():
+    picture = noise(2200, 2000, 3) & 0xF0
+    _, colors, counts = count_colors(as_pixels(picture), 1, 2)
+    order = colors.argsort()
+    np.testing.assert_array_equal(
+        (colors[order], counts[order]), np.unique(packed(picture), return_counts=True)
+    )
+
+
 def test_thinning_keeps_the_weight_where_it_was():
     picture = noise(300, 300, 3)
     picture[:100] = 77

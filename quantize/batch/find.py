@@ -83,7 +83,7 @@ def _walk(
             yield Found(path, inside)
 
 
-def _search(given: str, prefix: str, exclude: tuple[str, ...], outputs: list[str]) -> list[Found]:
+def _search(given: str, prefix: str, exclude: tuple[str, ...], outputs: set[str]) -> list[Found]:
     base, pattern, is_folder = given, PurePath().parts, os.path.isdir(given)
     if not is_folder:
         parts = PurePath(given).parts
@@ -92,15 +92,15 @@ def _search(given: str, prefix: str, exclude: tuple[str, ...], outputs: list[str
         )
         base, pattern, prefix = os.path.join("", *parts[:depth]), parts[depth:], ""
     real = Path(os.path.realpath(base))
-    avoid = frozenset(map(os.path.realpath, [*outputs, real, *real.parents]))
+    avoid = frozenset([*outputs, *map(str, [real, *real.parents])])
     found = _walk(base, prefix, {pattern}, exclude, avoid)
     return [item._replace(folder=given) for item in found] if is_folder else list(found)
 
 
 def find_pictures(
-    inputs: list[str], exclude: tuple[str, ...], outputs: list[str]
+    inputs: list[str], exclude: tuple[str, ...], outputs: set[str]
 ) -> Iterator[Found]:
-    """Pictures in a fixed order, leaving out whatever lies in the `outputs` folders."""
+    """Pictures in a fixed order, leaving out whatever lies in `outputs`, which are real paths."""
     for given in inputs:
         name = os.path.basename(os.path.abspath(given))
         if os.path.isdir(given) or is_pattern(given):

@@ -1,12 +1,11 @@
-"""Decides every output's name before anything is written, so that no two inputs share one."""
+"""Turns a request into one job for each picture, before anything is written."""
 
 import os
-import unicodedata
-from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
 from quantize.batch.find import Found, find_pictures, is_pattern
+from quantize.batch.naming import RealPaths, folder_beside, output_stems
 from quantize.batch.rules import Rules
 from quantize.errors import InvalidValueError, QuantizeError
 from quantize.files.formats import FORMATS, LOSSY, format_of, named_format
@@ -23,100 +22,47 @@ class Job(NamedTuple):
     skip: str | None = None  # why there is nothing to do
 
 
-def _on_disk(path: str) -> str:
-    """Equal for two names that some disk takes for one file."""
-    return unicodedata.normalize("NFC", path).casefold()
-
-
-def _absolute(paths: list[str]) -> list[str]:
-    """With links in the folders resolved, once for each folder."""
-    real: dict[str, str] = {}
-    split = [os.path.split(path) for path in paths]
-    for folder, _ in split:
-        if folder not in real:
-            real[folder] = os.path.join(os.path.realpath(folder), "")
-    return [real[folder] + name for folder, name in split]
-
-
-def _distinct(sources: list[str], stems: list[str], tags: list[str], extension: str) -> list[str]:
-    """Of stems that clash, one whose source has the output's extension stays as it is.
-
-    The others get their source's extension, and a number if that is not enough.
-    """
-    keys = list(
-        map(_on_disk, _absolute([stem + tag for stem, tag in zip(stems, tags, strict=True)]))
-    )
-    uses, taken = Counter(keys), set(keys)
-    result = []
-    for source, stem, tag, key in zip(sources, stems, tags, keys, strict=True):
-        if uses[key] != 1:
-            own = os.path.splitext(source)[1].lower()
-            if own == extension and uses[key]:
-                uses[key] = 0
-            else:
-                base = stem = f"{stem}-{own[1:]}" if own else stem
-                number = 1
-                while (key := _on_disk(_absolute([stem + tag])[0])) in taken:
-                    stem = f"{base}-{(number := number + 1)}"
-                taken.add(key)
-        result.append(stem + tag)
-    return result
-
-
-def _beside(folder: str, tag: str) -> str:
-    """The default output folder for an input folder."""
-    path = os.path.normpath(folder)
-    return (os.path.abspath(path) if os.path.basename(path) in (".", "..") else path) + tag
-
-
-def _mirrored(found: list[Found]) -> list[str]:
-    """Named files go straight into the output folder, unless their names repeat."""
-    named = [item for item in found if item.named]
-    if len({_on_disk(item.relative) for item in named}) == len(named):
-        return [item.relative for item in found]
-    top = os.path.commonpath([os.path.dirname(os.path.abspath(item.path)) for item in named])
-    return [os.path.relpath(item.path, top) if item.named else item.relative for item in found]
-
-
 def _in_place(item: Found) -> Job:
     stem, extension = os.path.splitext(item.path)
     if extension[1:].lower() in FORMATS:
         return Job(item.path, stem, extension)
-    return (
-        Job(item.path, error=InvalidValueError(NOT_IN_PLACE))
-        if item.named
-        else Job(item.path, skip="its format would change")
-    )
+    if item.named:
+        return Job(item.path, error=InvalidValueError(NOT_IN_PLACE))
+    return Job(item.path, skip="its format would change")
 
 
-def _into_folders(found: list[Found], output: str | None, tag: str, extension: str) -> list[Job]:
-    if output is not None:
-        paths, tags = (
-            [os.path.join(output, relative) for relative in _mirrored(found)],
-            [""] * len(found),
-        )
-    else:
-        homes = {
-            folder: _beside(folder, tag) for folder in {item.folder for item in found} if folder
-        }
-        paths = [
-            os.path.join(homes[item.folder], item.path[len(item.folder) :].lstrip(os.sep))
-            if item.folder
-            else item.path
-            for item in found
-        ]
-        tags = ["" if item.folder else tag for item in found]
-    sources = [item.path for item in found]
-    stems = _distinct(sources, [os.path.splitext(path)[0] for path in paths], tags, extension)
-
+def _into_folders(found: list[Found], output: str | None, tag: str, rules: Rules) -> list[Job]:
+    extension, real = "." + named_format(rules.format or "png").extensions[0], RealPaths()
+    stems = output_stems(found, output, tag, extension)
+    jobs = [Job(item.path, stem) for item, stem in zip(found, stems, strict=True)]
     # A second `quantize *.png` also names the outputs of the first.
-    makers = dict(zip(_absolute([stem + extension for stem in stems]), sources, strict=True))
-    return [
-        Job(source, stem)
-        if makers.get(real, source) == source
-        else Job(source, skip=f"it is the output of {makers[real]}")
-        for source, stem, real in zip(sources, stems, _absolute(sources), strict=True)
-    ]
+    makers = {real(job.stem + extension): job.source for job in jobs}
+    for position, job in enumerate(jobs):
+        if (maker := makers.get(real(job.source), job.source)) != job.source:
+            jobs[position] = Job(job.source, skip=f"it is the output of {maker}")
+    return jobs
+
+
+def _pictures(inputs: list[str], output: str | None, tag: str, rules: Rules) -> list[Found]:
+    """Each picture once, leaving out the output folders."""
+    folders = {given: os.path.realpath(given) for given in inputs if os.path.isdir(given)}
+    if output is not None:
+        outputs = {os.path.realpath(output)}
+        if outputs & set(folders.values()):
+            raise InvalidValueError(
+                f"{output} is also the input; choose another folder, or use --in-place"
+            )
+    else:
+        outputs = {
+            os.path.realpath(folder_beside(given, tag)) for given in folders if not rules.in_place
+        }
+        # A second `quantize */` also names the folders that the first made.
+        inputs = [given for given in inputs if folders.get(given) not in outputs]
+    unique: dict[str, Found] = {}
+    real = RealPaths()
+    for item in find_pictures(inputs, rules.exclude, outputs):
+        unique.setdefault(real(item.path), item)
+    return list(unique.values())
 
 
 def _single(inputs: list[str], output: str | None, rules: Rules) -> Job | None:
@@ -155,35 +101,9 @@ def plan_jobs(inputs: list[str], output: str | None, k: int, rules: Rules) -> li
         raise InvalidValueError("--in-place replaces the input files, so it takes no -o and no -")
     if single := _single(inputs, output, rules):
         return [single]
-    tag, folders = f"-k{k}", [given for given in inputs if os.path.isdir(given)]
-    if output is not None and os.path.realpath(output) in map(os.path.realpath, folders):
-        raise InvalidValueError(
-            f"{output} is also the input; choose another folder, or use --in-place"
-        )
-    outputs = [output] if output is not None else [_beside(folder, tag) for folder in folders]
-    if (
-        output is None and not rules.in_place
-    ):  # `quantize */` again would name the first run's folders
-        inputs = (
-            [
-                given
-                for given in inputs
-                if os.path.realpath(given) not in map(os.path.realpath, outputs)
-            ]
-            if folders
-            else inputs
-        )
-
-    listed = list(find_pictures(inputs, rules.exclude, outputs))
-    # The first mention of a file counts.
-    unique = dict(
-        zip(_absolute([item.path for item in listed[::-1]]), range(len(listed))[::-1], strict=True)
-    )
-    listed = [listed[position] for position in sorted(unique.values())]
+    listed = _pictures(inputs, output, tag := f"-k{k}", rules)
     found = [item for item in listed if not item.error]
-    failed = [Job(item.path, error=item.error) for item in listed if item.error]
-    if rules.in_place:
-        return failed + list(map(_in_place, found))
-    return failed + _into_folders(
-        found, output, tag, "." + named_format(rules.format or "png").extensions[0]
+    jobs = (
+        list(map(_in_place, found)) if rules.in_place else _into_folders(found, output, tag, rules)
     )
+    return [Job(item.path, error=item.error) for item in listed if item.error] + jobs

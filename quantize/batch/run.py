@@ -3,11 +3,11 @@
 import math
 import os
 from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import closing, nullcontext
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from quantize import pipeline
 from quantize.batch import work
@@ -20,7 +20,7 @@ from quantize.errors import FileError, QuantizeError
 from quantize.files.read import peek
 from quantize.jit.pool import available_cores
 from quantize.options import Options
-from quantize.palettes.survey import merge_surveys
+from quantize.palettes.survey import Survey, merge_surveys
 
 # About 1.3 GB of pictures at once on this machine; a larger picture runs alone, on every core.
 PIXEL_BUDGET = 160_000_000
@@ -44,13 +44,15 @@ def _settled(job: Job, rules: Rules) -> Outcome | None:
         for name in [*names, *[work.kept_name(job)] * rules.only_smaller]:
             if name and os.path.isfile(name):
                 return Outcome(source, Path(name), "skipped", reason="the output exists")
-    if rules.dry_run:
-        try:
-            pages = 1 if job.source == STREAM else peek(job.source)[1]
-        except QuantizeError as error:
-            return failure(job.source, error)
-        return Outcome(source, Path(work.output_name(job, rules, pages)), "planned")
     return None
+
+
+def _foreseen(job: Job, rules: Rules) -> Outcome:
+    try:
+        pages = 1 if job.source == STREAM else peek(job.source)[1]
+    except QuantizeError as error:
+        return failure(job.source, error)
+    return Outcome(Path(job.source), Path(work.output_name(job, rules, pages)), "planned")
 
 
 def _groups(jobs: list[Job]) -> Iterator[tuple[list[Job], int]]:
@@ -60,8 +62,8 @@ def _groups(jobs: list[Job]) -> Iterator[tuple[list[Job], int]]:
     for job in jobs:
         try:
             size = peek(job.source)[0] if os.path.isfile(job.source) else 0
-        except QuantizeError:
-            size = 0  # the worker will meet the same error, and report it
+        except QuantizeError as error:
+            job, size = job._replace(error=error.with_traceback(None)), 0
         if group and (len(group) == GROUP_FILES or sum(sizes) + size > GROUP_PIXELS):
             yield group, max(sizes)
             group, sizes = [], []
@@ -71,58 +73,46 @@ def _groups(jobs: list[Job]) -> Iterator[tuple[list[Job], int]]:
         yield group, max(sizes)
 
 
-class _Runner:
-    def __init__(self, template: Task, executor: Executor, local: bool) -> None:
-        self.template, self.executor, self.local = template, executor, local
-
-    def each(
-        self, function: Callable[[Task], Any], jobs: list[Job]
-    ) -> Generator[tuple[Task, Any], None, None]:
-        """Each task with its finished future."""
-        options = self.template.options
-        cores = options.threads or available_cores()
-
-        def weighted() -> Iterator[tuple[Task, int]]:
-            for group, pixels in _groups(jobs):
-                # Cores that few or large pictures would leave idle go to work inside each.
-                at_once = max(1, min(len(jobs), PIXEL_BUDGET // max(pixels, 1)))
-                threads = max(1, cores // at_once) if self.local else options.threads or 1
-                yield (
-                    self.template._replace(jobs=group, options=replace(options, threads=threads)),
-                    pixels,
-                )
-
-        limits = (
-            (SLOTS_PER_WORKER * cores, PIXEL_BUDGET) if self.local else (REMOTE_SLOTS, math.inf)
-        )
-        return run_bounded(self.executor, function, weighted(), *limits)
-
-    def share_palette(self, jobs: list[Job]) -> None:
-        def surveys() -> Iterator[Any]:
-            for _, future in self.each(work.survey, jobs):
-                if error := future.exception():
-                    raise _lost(error)
-                yield from filter(None, [future.result()])
-
-        if survey := merge_surveys(surveys()):
-            self.template = self.template._replace(
-                palette=pipeline.palette_for(survey, self.template.options)
-            )
-
-    def outcomes(self, jobs: list[Job]) -> Generator[Outcome, None, None]:
-        with closing(self.each(work.produce, jobs)) as finished:
-            for task, future in finished:
-                error = future.exception()
-                yield from (
-                    [failure(job.source, _lost(error)) for job in task.jobs]
-                    if error
-                    else future.result()
-                )
-
-
 def _lost(cause: BaseException) -> FileError:
     detail = " ".join(f"{type(cause).__name__}: {cause}".split())
     return FileError(f"a worker failed ({detail}); run again to finish")
+
+
+class _Runner(NamedTuple):
+    executor: Executor
+    local: bool
+
+    def _tasks(self, whole: Task, cores: int) -> Iterator[tuple[Task, int]]:
+        for group, pixels in _groups(whole.jobs):
+            # Cores that few or large pictures would leave idle go to work inside each.
+            at_once = max(1, min(len(whole.jobs), PIXEL_BUDGET // max(pixels, 1)))
+            threads = max(1, cores // at_once) if self.local else whole.options.threads or 1
+            options = replace(whole.options, threads=threads)
+            yield whole._replace(jobs=group, options=options), pixels
+
+    def _finished(
+        self, function: Callable[[Task], Any], whole: Task
+    ) -> Generator[tuple[Task, Future[Any]], None, None]:
+        cores = whole.options.threads or available_cores()
+        slots = SLOTS_PER_WORKER * cores if self.local else REMOTE_SLOTS
+        budget = PIXEL_BUDGET if self.local else math.inf
+        return run_bounded(self.executor, function, self._tasks(whole, cores), slots, budget)
+
+    def surveys(self, whole: Task) -> Iterator[Survey]:
+        with closing(self._finished(work.survey, whole)) as finished:
+            for _, future in finished:
+                if error := future.exception():
+                    raise _lost(error)
+                if survey := future.result():
+                    yield survey
+
+    def outcomes(self, whole: Task) -> Generator[Outcome, None, None]:
+        with closing(self._finished(work.produce, whole)) as finished:
+            for task, future in finished:
+                if error := future.exception():
+                    yield from (failure(job.source, _lost(error)) for job in task.jobs)
+                else:
+                    yield from future.result()
 
 
 def run_jobs(
@@ -134,25 +124,25 @@ def run_jobs(
     local: bool = False,
 ) -> Generator[Outcome, None, None]:
     """An outcome for each job, in order. `local` says that `executor` uses this machine's cores."""
-    template = Task([], options, rules, os.getcwd())
+    if rules.dry_run:
+        yield from (_settled(job, rules) or _foreseen(job, rules) for job in jobs)
+        return
     settled = [_settled(job, rules) for job in jobs]
     waiting = [job for job, outcome in zip(jobs, settled, strict=True) if outcome is None]
-    workers = (
-        ThreadPoolExecutor(options.threads or available_cores())
-        if executor is None
-        else nullcontext(executor)
-    )
-    with workers as chosen:
-        runner = _Runner(template, chosen, local or executor is None)
-        if rules.shared_palette and waiting and len(jobs) > 1:
-            # Existing outputs count too, so that a resumed run arrives at the same palette.
-            runner.share_palette([job for job in jobs if not (job.error or job.skip)])
-        alone = len(jobs) == 1 and executor is None
-        made = (
-            (outcome for outcome in work.produce(template._replace(jobs=waiting)))
-            if alone
-            else runner.outcomes(waiting)
-        )
-        with closing(made):
-            for outcome in settled:
-                yield outcome or next(made)
+    whole = Task(waiting, options, rules, os.getcwd())
+    if len(jobs) == 1 and executor is None:
+        yield settled[0] or work.produce(whole)[0]
+        return
+    with ExitStack() as cleanup:
+        if executor is None:
+            threads = ThreadPoolExecutor(options.threads or available_cores())
+            executor, local = cleanup.enter_context(threads), True
+        runner = _Runner(executor, local)
+        if rules.shared_palette and waiting:
+            # Files that are done count too, so that a resumed run arrives at the same palette.
+            members = whole._replace(jobs=[job for job in jobs if not (job.error or job.skip)])
+            if survey := merge_surveys(runner.surveys(members)):
+                whole = whole._replace(palette=pipeline.palette_for(survey, options))
+        made = cleanup.enter_context(closing(runner.outcomes(whole)))
+        for outcome in settled:
+            yield outcome or next(made)

@@ -61,12 +61,16 @@ def _deliver(name: str, data: bytes, task: Task) -> bool:
     return True
 
 
+def _source(job: Job, path: Path) -> bytes | Path:
+    """A pipe can be read only once, and its size and bytes may be needed later."""
+    if job.source == STREAM:
+        return sys.stdin.buffer.read()
+    return path.read_bytes() if path.is_fifo() else path
+
+
 def _produce(job: Job, task: Task) -> Outcome:
     options, rules, path = task.options, task.rules, task.path(job.source)
-    piped = job.source == STREAM or (path.exists() and not path.is_file() and not path.is_dir())
-    source = (
-        (sys.stdin.buffer.read() if job.source == STREAM else path.read_bytes()) if piped else path
-    )
+    source = _source(job, path)
     pages, errors = [], []
     for picture in read_pages(source, options.threads):
         page, error = pipeline.reduce_and_measure(picture, options, task.palette)
@@ -125,14 +129,16 @@ def _attempt(job: Job, task: Task) -> Outcome:
 
 def produce(task: Task) -> list[Outcome]:
     """Make each job's output. Bad input or a failed write is an outcome, not an exception."""
-    return [_attempt(job, task) for job in task.jobs]
+    return [
+        failure(job.source, job.error) if job.error else _attempt(job, task) for job in task.jobs
+    ]
 
 
 def survey(task: Task) -> Survey | None:
     """The colours of the jobs' pictures. One that cannot be read will be reported by `produce`."""
 
     def surveys() -> Iterator[Survey]:
-        for job in task.jobs:
+        for job in (job for job in task.jobs if not job.error):
             with suppress(QuantizeError):
                 pages = read_pages(task.path(job.source), task.options.threads)
                 yield from [pipeline.survey_of(page, task.options) for page in pages]

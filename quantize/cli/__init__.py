@@ -4,6 +4,8 @@ import gc
 import os
 import sys
 
+DONE, FAILED, WRONG_USAGE, INTERRUPTED = 0, 1, 2, 130
+
 
 def main() -> None:
     """The `quantize` program. On a small picture, starting and stopping are most of its time."""
@@ -11,9 +13,12 @@ def main() -> None:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     # Imports make many objects and no garbage.
     gc.set_threshold(200_000)
-    from quantize.cli.command import run
+    try:
+        from quantize.cli.command import run
 
-    status = run(sys.argv[1:])
+        status = run(sys.argv[1:])
+    except KeyboardInterrupt:
+        status = INTERRUPTED
     try:
         sys.stdout.flush()
         sys.stderr.flush()

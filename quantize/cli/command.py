@@ -11,7 +11,7 @@ import click
 from quantize import __version__
 from quantize.batch.plan import STREAM, plan_jobs
 from quantize.batch.rules import Rules
-from quantize.cli import process
+from quantize.cli import DONE, FAILED, WRONG_USAGE, process
 from quantize.cli.help import GroupedCommand, option_group
 from quantize.cli.output import say
 from quantize.cli.progress import Reporter
@@ -20,7 +20,6 @@ from quantize.cluster import INITS
 from quantize.errors import QuantizeError
 from quantize.options import MAX_COLORS, MAX_EFFORT, METHODS, SPACES, Options
 
-DONE, FAILED, WRONG_USAGE, INTERRUPTED = 0, 1, 2, 130
 MAX_MEGAPIXELS = 300
 
 EXAMPLES = """\
@@ -216,8 +215,6 @@ def run(arguments: list[str]) -> int:
     except QuantizeError as error:
         say(f"quantize: {error}")
         return FAILED
-    except KeyboardInterrupt:
-        return INTERRUPTED
     except BrokenPipeError:
         return FAILED
     return DONE

@@ -1,12 +1,22 @@
 """Settings of the whole process, which the command may change and the library may not."""
 
+import os
 import sys
 import warnings
 
 from quantize.cli.output import say
 
 
+def _mute_c_libraries() -> None:
+    """libtiff reports damage on descriptor 2 itself, on top of the one line that we print."""
+    sys.stderr.flush()
+    sys.stderr = os.fdopen(os.dup(2), "w", 1, sys.stderr.encoding, "backslashreplace")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+
+
 def prepare(max_megapixels: float, quiet: bool) -> None:
+    import logging
+
     from PIL import Image
 
     from quantize.jit import dispatch
@@ -14,6 +24,9 @@ def prepare(max_megapixels: float, quiet: bool) -> None:
     # Pillow warns at its limit and refuses at twice that. Its other warnings are about metadata.
     Image.MAX_IMAGE_PIXELS = round(max_megapixels * 1e6 / 2)
     warnings.simplefilter("ignore")
+    logging.disable()
+    if os.name == "posix" and not sys._xoptions:  # -X importtime and its like write there too
+        _mute_c_libraries()
 
     def announce() -> None:
         dispatch.compile_listeners.clear()

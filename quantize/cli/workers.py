@@ -20,13 +20,17 @@ CONNECT_SECONDS = 10
 
 def _serve_parent() -> None:
     """Leave Ctrl-C to the parent, and do not outlive it even if it is killed."""
-    from multiprocessing import parent_process
+    from multiprocessing import current_process, parent_process
+
+    from quantize.jit.dispatch import compile_listeners
 
     def watch() -> None:
         if parent := parent_process():
             parent.join()
             os._exit(1)
 
+    if not current_process().name.endswith("-1"):  # one of them is enough to explain a compile
+        compile_listeners.clear()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
 

@@ -1,0 +1,1 @@
+"""Colours: packed pixels, the working spaces, and colours as people type them."""

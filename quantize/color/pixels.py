@@ -31,7 +31,7 @@ VISIBLE = 0x01000000  # packed colours from here up have some alpha
 OPAQUE = 0xFF000000  # and from here up, full alpha
 BLACK = OPAQUE
 WHITE = 0xFFFFFFFF
-CHUNK_PIXELS = 1 << 21
+CHUNK_PIXELS, BAND_PIXELS = 1 << 21, 1 << 18
 
 
 class Pixels(NamedTuple):
@@ -104,10 +104,25 @@ def _extremes(pixels: Pixels, start: int, stop: int, found: Array) -> None:
     found[0], found[1] = smallest(low), largest(high)
 
 
+def copy_channels(image: Array, channels: int, threads: int | None) -> Array:
+    """A new array of the image's first channels; a gray one is repeated."""
+    height, width, available = image.shape
+    copy = np.empty((height, width, channels), np.uint8)
+
+    def copy_band(rows: tuple[int, int]) -> None:
+        # NumPy is several times slower when its inner loop covers one pixel.
+        for channel in range(channels):
+            copy[rows[0] : rows[1], :, channel] = image[rows[0] : rows[1], :, channel % available]
+
+    parallel_map(copy_band, spans(height, 1 + BAND_PIXELS // width), threads)
+    return copy
+
+
 def as_pixels(image: Array, threads: int | None = 1) -> Pixels:
     """A view of an (H, W, 1, 3 or 4) uint8 array; a copy if it is strided or tiny."""
     height, width, channels = image.shape
-    data = image.ravel()
+    whole_pixels = channels == 1 or image.strides[1:] == (channels, 1)
+    data = (image if whole_pixels else copy_channels(image, channels, threads)).ravel()
     if height * width < WIDTH:
         data = np.resize(data, WIDTH * channels)
     pixels = Pixels(data, Static(channels), height, width)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import partial
 from typing import IO, Any, NamedTuple
 
@@ -74,7 +74,9 @@ def image_contents(image: Any, file: IO[bytes] | None = None) -> Contents:
             frames.sort(key=lambda frame: frame != current)
         pixels = check_pages([_seek(image, frame).size for frame in frames])
         _seek(image, current)
-    animated = image.format in ANIMATED_FORMATS and image.is_animated
+    animated = False
+    with suppress(ValueError):  # a GIF whose file is closed holds just the frame that was loaded
+        animated = image.format in ANIMATED_FORMATS and image.is_animated
     if animated:
         frames = list(range(image.n_frames))
     file = file or (getattr(image, "fp", None) if getattr(image, "tile", None) else None)

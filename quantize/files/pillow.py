@@ -21,6 +21,7 @@ ORIENTATION, BITS_PER_SAMPLE, PHOTOMETRIC, SAMPLE_FORMAT = 274, 258, 262, 339
 WHITE_IS_ZERO, SIGNED = 0, 2
 DEEP_MODES = ("I;16", "I;16L", "I;16B", "I;16N", "I", "F")
 GRAY_MODES = ("1", "L", "LA", "La", *DEEP_MODES)
+KEYED_MODES = ("1", "L", "RGB", *DEEP_MODES)
 # Pillow scales these PNG samples to 8 bits, but not the transparent colour that goes with them.
 KEY_SCALES = {"L;2": 85, "L;4": 17, "RGB;16B": 1 / 256}
 # For each EXIF orientation: whether stored rows are upright columns, then the row and column steps.
@@ -111,7 +112,9 @@ def to_array(
     decoded = _load(image, owned)
     turn = TURNS.get(image.getexif().get(ORIENTATION, 1))
     has_alpha = image.has_transparency_data
-    key = image.info.get("transparency") if image.mode in ("L", "RGB", *DEEP_MODES) else None
+    key = image.info.get("transparency") if image.mode in KEYED_MODES else None
+    if image.mode == "1" and key:
+        key = 1
     mode = "L" if image.mode in GRAY_MODES else "CMYK" if image.mode == "CMYK" else "RGB"
     convert = _color_converter(image, mode, tags)
     scale = _depth_scaler(image) if image.mode in DEEP_MODES else None
@@ -136,7 +139,7 @@ def to_array(
             differs = np.asarray(band) != (np.array(key) * key_scale).astype(int)
             alpha = Image.fromarray(differs.any(2) if differs.ndim == 3 else differs)
         elif has_alpha:
-            band = band.convert("LA" if mode == "L" and band.mode != "1" else "RGBA")
+            band = band.convert("LA" if mode == "L" else "RGBA")
             alpha = band.getchannel("A")
         if scale:
             band = Image.fromarray(scale(np.asarray(band)))

@@ -24,7 +24,10 @@ def _write(path: Path, data: bytes, force: bool) -> bool:
     if stat.S_ISDIR(mode):
         raise FolderError("is a folder; give a file's name")
     if not stat.S_ISREG(mode):  # a pipe or a device is written to, never replaced
-        path.write_bytes(data)
+        with path.open("wb") as device:
+            if device.isatty():
+                raise FileError("is a terminal, which cannot show a picture's bytes; give a file")
+            device.write(data)
     elif _holds(path, data):
         return False
     elif force:

@@ -29,7 +29,10 @@ def folder() -> Path:
         return Path(chosen)
     from platformdirs import user_cache_path
 
-    return user_cache_path("quantize", appauthor=False)
+    try:
+        return user_cache_path("quantize", appauthor=False)
+    except RuntimeError:  # a user without a home, as in many containers: nothing can be stored
+        return Path(os.devnull)
 
 
 def _digest(data: bytes) -> bytes:

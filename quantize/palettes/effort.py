@@ -28,6 +28,9 @@ LEVELS = {
 DEFAULT_LEVEL = 5
 REFERENCE_COLORS = 256
 REFERENCE_PIXELS = 400_000
+# Samples and cells need to grow more slowly than k. Cycles fall with k: among few centres a cycle
+# is cheap, and one that is misplaced matters more.
+SAMPLES_EXPONENT, CELLS_EXPONENT, CYCLES_EXPONENT = 0.7, 0.6, -0.15
 # A photo's sample has up to this many pixels for each distinct colour; graphics have far more.
 SAMPLES_PER_COLOR = 8
 MIN_CELLS, MIN_CELLS_PER_COLOR = 64, 4
@@ -41,23 +44,20 @@ def _picture_scale(pixels: int) -> float:
 
 
 def sample_size(level: int, k: int, pixels: int) -> int:
-    # A sample's and a cell's share of the error shrink as k grows, so both grow slower than k.
-    return round(
-        LEVELS[level].samples * (k / REFERENCE_COLORS) ** 0.7 * max(_picture_scale(pixels), 1)
-    )
+    growth = (k / REFERENCE_COLORS) ** SAMPLES_EXPONENT * max(_picture_scale(pixels), 1)
+    return round(LEVELS[level].samples * growth)
 
 
 def plan(level: int, k: int, pixels: int, colors: int) -> Effort:
     """The work for a picture in whose sample there are so many distinct `colors`."""
-    base, scale, samples = LEVELS[level], _picture_scale(pixels), sample_size(level, k, pixels)
-    cells = round(base.cells * (k / REFERENCE_COLORS) ** 0.6 * scale**0.5)
+    base, scale, entries = LEVELS[level], _picture_scale(pixels), k / REFERENCE_COLORS
     variety = (colors * SAMPLES_PER_COLOR / sample_size(DEFAULT_LEVEL, k, 0)) ** 0.5
-    return base._replace(
-        samples=samples,
-        cells=max(cells, MIN_CELLS_PER_COLOR * k, MIN_CELLS),
-        # With few centres a cycle is cheap, and one misplaced centre matters more.
-        cycles=round(
-            base.cycles * min(scale, variety, MAX_CYCLES_SCALE) * (REFERENCE_COLORS / k) ** 0.15
-        ),
-        final_moves=math.ceil(base.final_moves * min(scale, 1) ** 0.5),
+    cells = base.cells * entries**CELLS_EXPONENT * scale**0.5
+    cycles = base.cycles * entries**CYCLES_EXPONENT * min(scale, variety, MAX_CYCLES_SCALE)
+    return Effort(
+        sample_size(level, k, pixels),
+        max(round(cells), MIN_CELLS_PER_COLOR * k, MIN_CELLS),
+        round(cycles),
+        base.moves,
+        math.ceil(base.final_moves * min(scale, 1) ** 0.5),
     )

@@ -15,6 +15,7 @@ from quantize.jit.pool import parallel_map, spans
 
 SAMPLES_PER_CHUNK = 1 << 16
 MAX_CHUNK_PIXELS = 1 << 22
+MAX_LOOSE_CHUNKS = 64
 RECENT_BITS = 12
 SMOOTH_WEIGHT = 64
 # Capped, so that the edges of text and line art keep their weight.
@@ -142,7 +143,11 @@ def count_colors(
         entries = np.empty(padded(samples + 1), np.int64)
         written = _tally(pixels, *span, stride, masking, recent, entries)
         entries.resize(written, refcheck=False)
-        return entries
+        if len(chunks) <= MAX_LOOSE_CHUNKS:
+            return entries
+        # Colours that keep evicting each other would otherwise fill the memory.
+        codes, _, counts = _from_entries(entries)
+        return codes << 32 | counts.astype(np.int64)
 
     chunks = spans(pixels.size, min(SAMPLES_PER_CHUNK * stride, MAX_CHUNK_PIXELS))
     parts = parallel_map(tally, chunks, threads)
