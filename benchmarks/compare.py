@@ -54,21 +54,32 @@ def library(files, _scratch):
         image = Image.fromarray(pixels)
         rgba, icon = image.convert("RGBA").tobytes(), np.asarray(image.resize((64, 64)))
         theirs = partial(imagequant.quantize_raw_rgba_bytes, dithering_level=0, max_colors=k)
-        return *side_by_side(
-            lambda: quantize(pixels, k),
-            lambda: theirs(rgba, *image.size),
-            lambda: image.quantize(k, Image.Quantize.FASTOCTREE),
-            repeats=5,
-        ), *side_by_side(lambda: quantize(icon, k), repeats=9)
+        us = partial(quantize, pixels, k)
+        peers = (
+            partial(theirs, rgba, *image.size),
+            partial(image.quantize, k, Image.Quantize.FASTOCTREE),
+        )
+        whole, small = side_by_side(us, partial(quantize, icon, k), repeats=9)
+        return *side_by_side(us, *peers, repeats=5), whole, small / whole
 
     rows = []
     for k in PALETTE_SIZES:
-        us, imagequant_time, octree, icon = map(
+        us, imagequant_time, octree, repeated, icon = map(
             mean, zip(*(times(f, k) for f in files), strict=True)
         )
         peers = [f"{milliseconds(peer)} ({peer / us:.1f}x)" for peer in (imagequant_time, octree)]
-        rows.append([k, milliseconds(us), *peers, f"{milliseconds(icon)} ({icon / us:.2f})"])
-    return table(["k", "quantize", "libimagequant", "Pillow octree", "quantize at 64x64"], rows)
+        rows.append([k, milliseconds(us), *peers, milliseconds(repeated), f"{icon:.2f}"])
+    return table(
+        [
+            "k",
+            "quantize",
+            "libimagequant",
+            "Pillow octree",
+            "quantize in a loop",
+            "64x64 over that",
+        ],
+        rows,
+    )
 
 
 def scikit_learn(files, _scratch):
@@ -141,7 +152,7 @@ def command(files, scratch):
         us, peer, memory = zip(*(costs(file, k) for file in files), strict=True)
         ratio = f"{milliseconds(mean(peer))} ({mean(peer) / mean(us):.2f}x)"
         rows.append([k, milliseconds(mean(us)), ratio, f"{max(memory):.1f}"])
-    return table(["k", "quantize", "pngquant", "Most bytes a pixel above a tiny run"], rows)
+    return table(["k", "quantize", "pngquant", "Extra bytes a pixel, at most"], rows)
 
 
 def first_run(files, scratch):

@@ -43,7 +43,7 @@ def test_texture_lowers_a_pixels_weight():
     picture = noise(9, 11, 3) // 8
     flat, expected = picture.reshape(-1, 3).astype(int), Counter()
     for at, color in enumerate(packed(picture)):
-        texture = sum(abs(flat[min(at + step, 98)] - flat[at]).sum() for step in (1, 11))
+        texture = sum(3 * abs(flat[min(at + step, 98), 1] - flat[at, 1]) for step in (1, 11))
         expected[color] += 64 * 32 // (32 + min(texture, 128))
     _, colors, counts = count_colors(as_pixels(picture), masking=32)
     assert dict(zip(colors, counts, strict=True)) == expected

@@ -86,15 +86,6 @@ def color_at(pixels: Pixels, position: int) -> Any:
     return color | np.int64(data[at + 3]) << 24 if data[at + 3] else TRANSPARENT
 
 
-@helper
-def difference(first: int, second: int) -> int:
-    """The absolute differences of two packed colours' channels, summed."""
-    result = 0
-    for shift in range(0, 32, 8):
-        result += abs((first >> shift & 255) - (second >> shift & 255))
-    return result
-
-
 @kernel
 def _extremes(pixels: Pixels, start: int, stop: int, found: Array) -> None:
     low, high = splat(WHITE, np.uint32), splat(TRANSPARENT, np.uint32)

@@ -16,6 +16,8 @@ MAX_BYTES_PER_PIXEL = 8
 
 def reopened(file: IO[bytes]) -> Image.Image | None:
     """The same PNG with its data stored uncompressed. None if it is damaged, so Pillow says how."""
+    from PIL.PngImagePlugin import PngImageFile
+
     file.seek(0)
     data, at = memoryview(file.read()), SIGNATURE_BYTES
     stream: list[memoryview] = []
@@ -33,4 +35,4 @@ def reopened(file: IO[bytes]) -> Image.Image | None:
     except deflate.DeflateError:
         return None
     chunk = png_chunk(b"IDAT", deflate.zlib_compress(rows, 0))
-    return Image.open(BytesIO(b"".join([data[:start], chunk, data[stop:]])), formats=["PNG"])
+    return PngImageFile(BytesIO(b"".join([data[:start], chunk, data[stop:]])))

@@ -48,6 +48,10 @@ def store(array: Array, index: Index, vector: Lanes) -> None:
     _span(array, index)[:] = vector
 
 
+def prefetch(array: Array, index: int) -> None:
+    """A hint to start loading this element. It has no effect on results, so any index will do."""
+
+
 def gather(table: Array, indices: Lanes) -> Lanes:
     """`table[i]` for each lane's i."""
     return table[indices]

@@ -257,6 +257,14 @@ def _store(call: Call) -> Any:
     return call.context.get_dummy_value()
 
 
+@define(lanes.prefetch, lambda array, index: types.none)
+def _prefetch(call: Call) -> Any:
+    address = call.builder.gep(call.array().data, [call.values[1]])
+    for_reading, keep_close, as_data = INT32(0), INT32(3), INT32(1)
+    call.intrinsic("llvm.prefetch.p0", ir.VoidType(), [address, for_reading, keep_close, as_data])
+    return call.context.get_dummy_value()
+
+
 @define(lanes.gather, lambda table, indices: Vector(table.dtype))
 def _gather(call: Call) -> Any:
     context, builder, table = call.context, call.builder, call.array()

@@ -34,7 +34,7 @@ from quantize.jit.pool import parallel_map, spans
 
 CHUNK_PIXELS = 1 << 18
 # The table has 2**bits slots. It must outnumber the largest palette, and fit the L2 cache.
-MIN_TABLE_BITS, MAX_TABLE_BITS = 13, 17
+MIN_TABLE_BITS, MAX_TABLE_BITS = 13, 18
 # Odd, so multiplying by it loses nothing: a slot's number and its tag identify one colour.
 SCRAMBLE = 0x9E3779B1
 EMPTY = 0xFFFFFFFF

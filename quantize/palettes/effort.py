@@ -28,9 +28,8 @@ LEVELS = {
 DEFAULT_LEVEL = 5
 REFERENCE_COLORS = 256
 REFERENCE_PIXELS = 400_000
-# Samples and cells need to grow more slowly than k. Cycles fall with k: among few centres a cycle
-# is cheap, and one that is misplaced matters more.
-SAMPLES_EXPONENT, CELLS_EXPONENT, CYCLES_EXPONENT = 0.7, 0.6, -0.15
+# For the same relative error, samples and cells can grow more slowly than k.
+SAMPLES_EXPONENT, CELLS_EXPONENT = 0.75, 0.65
 # A photo's sample has up to this many pixels for each distinct colour; graphics have far more.
 SAMPLES_PER_COLOR = 8
 MIN_CELLS, MIN_CELLS_PER_COLOR = 64, 4
@@ -53,11 +52,11 @@ def plan(level: int, k: int, pixels: int, colors: int) -> Effort:
     base, scale, entries = LEVELS[level], _picture_scale(pixels), k / REFERENCE_COLORS
     variety = (colors * SAMPLES_PER_COLOR / sample_size(DEFAULT_LEVEL, k, 0)) ** 0.5
     cells = base.cells * entries**CELLS_EXPONENT * scale**0.5
-    cycles = base.cycles * entries**CYCLES_EXPONENT * min(scale, variety, MAX_CYCLES_SCALE)
+    cycles = base.cycles * min(scale, variety, MAX_CYCLES_SCALE)
     return Effort(
         sample_size(level, k, pixels),
         max(round(cells), MIN_CELLS_PER_COLOR * k, MIN_CELLS),
-        round(cycles),
+        int(cycles),
         base.moves,
         math.ceil(base.final_moves * min(scale, 1) ** 0.5),
     )

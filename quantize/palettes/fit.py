@@ -22,8 +22,8 @@ from quantize.palettes.survey import Survey
 
 # The first cycle of breathing replaces one centre in this many; later ones replace fewer.
 CENTERS_PER_BREATH = 7
-# A random start is far from any optimum, so it gets this many times the usual passes.
-ROUGH_START_FACTOR = 5
+# A random start, or one that no breathing follows, gets this many times the usual passes.
+ROUGH_START_FACTOR = 4
 # More points than this in the last passes gain nothing. Thinning pays once it halves them.
 FINAL_POINTS_PER_CELL = 9
 # Early batches were assigned to poor centres, so their weight fades by this much a step.
@@ -33,7 +33,7 @@ LUMA = np.array([299, 587, 114, 256_000])
 
 
 def _lloyd(search: Clustering, options: Options, effort: Effort, draws: Draws) -> None:
-    rough = options.init != "k-means++"
+    rough = options.init != "k-means++" or not effort.cycles
     search.run(effort.moves * (ROUGH_START_FACTOR if rough else 1), stride=STRIDE)
     deepest = (search.k - search.fixed) / CENTERS_PER_BREATH
     depths = [

@@ -8,15 +8,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quantize.color.pixels import Pixels, color_at, difference, load_colors
+from quantize.color.pixels import Pixels, color_at, load_colors
 from quantize.jit import helper, kernel
-from quantize.jit.lanes import WIDTH, Array, Lanes, bits, convert, load, lowest_bit, padded, store
+from quantize.jit.lanes import (
+    WIDTH,
+    Array,
+    Lanes,
+    bits,
+    convert,
+    load,
+    lowest_bit,
+    padded,
+    prefetch,
+    store,
+)
 from quantize.jit.pool import parallel_map, spans
 
 SAMPLES_PER_CHUNK = 1 << 16
 MAX_CHUNK_PIXELS = 1 << 22
 MAX_LOOSE_CHUNKS = 64
 RECENT_BITS = 12
+# Samples further apart than this each miss the cache, so they are asked for in advance.
+CACHED_STRIDE, LOOKAHEAD = 48, 24
 SMOOTH_WEIGHT = 64
 # Capped, so that the edges of text and line art keep their weight.
 MAX_TEXTURE = 128
@@ -52,57 +65,85 @@ def _separate(codes: Lanes) -> Lanes:
 
 
 @helper
+def _jitter(number: int, span: int) -> int:
+    """Where a sample lies in its span. A fixed place would fall in step with patterns."""
+    return (number * GOLDEN & LOW_HALF) * span >> 32
+
+
+@helper
 def _importance(pixels: Pixels, position: int, color: int, masking: int) -> int:
     """Error shows as bands in a smooth area, and hides in texture."""
+    if not masking:
+        return 1
     last, texture = pixels.height * pixels.width - 1, 0
     for step in range(2):
-        neighbor = min(position + (pixels.width if step else 1), last)
-        texture += difference(color_at(pixels, neighbor), color)
-    return SMOOTH_WEIGHT * masking // (masking + min(texture, MAX_TEXTURE))
+        other = color_at(pixels, min(position + (pixels.width if step else 1), last))
+        # Green stands for all three channels.
+        texture += 3 * abs((other >> 8 & 255) - (color >> 8 & 255)) + abs(
+            (other >> 24) - (color >> 24)
+        )
+    return int(SMOOTH_WEIGHT * masking / (masking + min(texture, MAX_TEXTURE)))
+
+
+@helper
+def _encode(entries: Array, count: int) -> int:
+    """Turn entries of (colour << 32 | weight) into (code << 32 | weight)."""
+    for first in range(0, count, WIDTH):
+        block = load(entries, first)
+        codes = _interleave(convert(block >> 32, np.uint32))
+        store(entries, first, convert(codes, np.int64) << 32 | block & LOW_HALF)
+    return count
+
+
+@kernel
+def _sample(
+    pixels: Pixels, start: int, stop: int, stride: int, masking: int, entries: Array
+) -> int:
+    """Write an entry for one pixel of each `stride`. Returns their number."""
+    taken, at = 0, start
+    while at < stop:
+        span = min(stride, stop - at)
+        position = at + _jitter(taken, span)
+        if stride > CACHED_STRIDE:
+            ahead = at + LOOKAHEAD * stride + _jitter(taken + LOOKAHEAD, stride)
+            prefetch(pixels.data, ahead * pixels.channels)
+            prefetch(pixels.data, (ahead + pixels.width * (masking > 0)) * pixels.channels)
+        color = color_at(pixels, position)
+        entries[taken] = color << 32 | span * _importance(pixels, position, color, masking)
+        taken, at = taken + 1, at + stride
+    return _encode(entries, taken)
 
 
 @kernel
 def _tally(
-    pixels: Pixels, start: int, stop: int, stride: int, masking: int, recent: Array, entries: Array
+    pixels: Pixels, start: int, stop: int, masking: int, recent: Array, entries: Array
 ) -> int:
-    """Take one pixel from each `stride`; write entries of (code << 32 | count), and count them.
+    """Write entries that account for every pixel. Returns their number.
 
-    Repeats add up in the small table `recent`, and a colour is written when another evicts it.
+    Only the last pixel of each run is visited. Repeats add up in the small table `recent`, and
+    a colour is written when another evicts it.
     """
-    written, noise = 0, start
-    for block in range(start, stop, WIDTH * stride):
-        # Without sampling, only the last pixel of each run of one colour is visited.
-        visits = LOW_HALF >> max(0, WIDTH - (stop - block + stride - 1) // stride)
-        if stride == 1 and block + WIDTH < stop:
-            visits = bits(load_colors(pixels, block) != load_colors(pixels, block + 1)) | LAST_LANE
-        done = block
-        while visits:
-            at = block + lowest_bit(visits) * stride
-            visits &= visits - 1
-            span = min(stride, stop - at)
-            # A regular stride would fall in step with patterns in the picture.
-            noise = noise * 1664525 + 1013904223 & LOW_HALF
-            position = at + (noise * span >> 32)
-            color, count = color_at(pixels, position), at - done + span
-            if masking:
-                count = (at - done) * SMOOTH_WEIGHT + span * _importance(
-                    pixels, position, color, masking
-                )
-            done = at + span
-            slot = (color * GOLDEN & LOW_HALF) * len(recent) >> 32
+    written, flat_weight = 0, SMOOTH_WEIGHT if masking else 1
+    for block in range(start, stop, WIDTH):
+        ends, done = LOW_HALF >> max(0, WIDTH - (stop - block)), block
+        if block + WIDTH < stop:
+            ends = bits(load_colors(pixels, block) != load_colors(pixels, block + 1)) | LAST_LANE
+        while ends:
+            at = block + lowest_bit(ends)
+            ends &= ends - 1
+            color = color_at(pixels, at)
+            weight = (at - done) * flat_weight + _importance(pixels, at, color, masking)
+            slot, done = (color * GOLDEN & LOW_HALF) * len(recent) >> 32, at + 1
             held = recent[slot]
-            other = held >> 32 & LOW_HALF != color
+            # Arithmetic in place of branches, which the CPU could not predict.
+            evicts = held >> 32 & LOW_HALF != color
             entries[written] = held
-            written += other & (held != 0)
-            recent[slot] = (color << 32 if other else held) + count
+            written += evicts & (held != 0)
+            recent[slot] = color << 32 | (held & LOW_HALF) * (1 - evicts) + weight
     for slot in range(len(recent)):
         entries[written] = recent[slot]
         written += recent[slot] != 0
-    for first in range(0, written, WIDTH):
-        block = load(entries, first)
-        codes = _interleave(convert(block >> 32, np.uint32))
-        store(entries, first, convert(codes, np.int64) << 32 | block & LOW_HALF)
-    return written
+    return _encode(entries, written)
 
 
 @kernel
@@ -139,9 +180,12 @@ def count_colors(
 
     def tally(span: tuple[int, int]) -> Array:
         samples = (span[1] - span[0]) // stride + 1
-        recent = np.zeros(min(samples, 1 << RECENT_BITS), np.int64)
         entries = np.empty(padded(samples + 1), np.int64)
-        written = _tally(pixels, *span, stride, masking, recent, entries)
+        if stride > 1:
+            written = _sample(pixels, *span, stride, masking, entries)
+        else:
+            recent = np.zeros(min(samples, 1 << RECENT_BITS), np.int64)
+            written = _tally(pixels, *span, masking, recent, entries)
         entries.resize(written, refcheck=False)
         if len(chunks) <= MAX_LOOSE_CHUNKS:
             return entries

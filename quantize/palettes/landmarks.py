@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from quantize.color.pixels import BLACK, OPAQUE, WHITE, Pixels, color_at, difference
+from quantize.color.pixels import BLACK, OPAQUE, WHITE, Pixels, color_at
 from quantize.jit import helper, kernel
 from quantize.jit.lanes import Array
 from quantize.jit.pool import parallel_map, spans
@@ -73,13 +73,22 @@ def _is_flat(pixels: Pixels, y: int, x: int, color: int) -> bool:
 
 
 @helper
+def _difference(first: int, second: int) -> int:
+    """The absolute differences of two packed colours' channels, summed."""
+    result = 0
+    for shift in range(0, 32, 8):
+        result += abs((first >> shift & 255) - (second >> shift & 255))
+    return result
+
+
+@helper
 def _is_area(pixels: Pixels, y: int, x: int, color: int) -> bool:
     """Whether two of the eight neighbours are alike, as in a patch or a line but not in noise."""
     alike = 0
     for step in range(9):
         row, column = y - 1 + step // 3, x - 1 + step % 3
         if 0 <= row < pixels.height and 0 <= column < pixels.width:
-            alike += difference(color_at(pixels, row * pixels.width + column), color) <= ALIKE
+            alike += _difference(color_at(pixels, row * pixels.width + column), color) <= ALIKE
     return alike > 2
 
 

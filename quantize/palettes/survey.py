@@ -90,18 +90,16 @@ def _sample(pixels: Pixels, options: Options) -> Histogram:
     return _with_alpha_extremes(histogram, pixels)
 
 
-def _landmarks(pixels: Pixels, histogram: Histogram, threads: int | None) -> Landmarks:
-    _, colors, counts = histogram
-    found = find_landmarks(pixels, threads)
-    for pure, code in (BLACK, BLACK_CODE), (WHITE, WHITE):
-        at = min(int(histogram.codes.searchsorted(code)), len(colors) - 1)
-        if (
-            colors[at] == pure
-            and (share := counts[at] / counts[colors != TRANSPARENT].sum()) >= FLAT_SHARE
-        ):
-            found = Landmarks(
-                np.append(found.colors, colors[at]), np.append(found.areas, share * pixels.size)
-            )
+def _with_common_extremes(found: Landmarks, histogram: Histogram, pixels: int) -> Landmarks:
+    """Add pure black and white where they are common, in whatever shape."""
+    codes, colors, counts = histogram
+    for pure, at in (BLACK, int(codes.searchsorted(BLACK_CODE))), (WHITE, len(codes) - 1):
+        if at < len(codes) and colors[at] == pure:
+            share = counts[at] / counts[int(colors[0] == TRANSPARENT) :].sum()
+            if share >= FLAT_SHARE:
+                found = Landmarks(
+                    np.append(found.colors, colors[at]), np.append(found.areas, share * pixels)
+                )
     return found
 
 
@@ -109,8 +107,12 @@ def survey_image(pixels: Pixels, options: Options, *, alone: bool) -> Survey:
     """`alone` says that no other picture will share the palette."""
     histogram = _sample(pixels, options)
     if options.protect and not (alone and len(histogram.colors) <= options.k):
-        return Survey(histogram, _landmarks(pixels, histogram, options.threads), pixels.size)
-    return Survey(histogram, Landmarks(histogram.colors[:0], histogram.counts[:0]), pixels.size)
+        found = _with_common_extremes(
+            find_landmarks(pixels, options.threads), histogram, pixels.size
+        )
+    else:
+        found = Landmarks(histogram.colors[:0], histogram.counts[:0])
+    return Survey(histogram, found, pixels.size)
 
 
 def _merged(surveys: list[Survey]) -> Survey:
