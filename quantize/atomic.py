@@ -21,10 +21,12 @@ def write_atomically(
     like: os.stat_result | None = None,
     replace: bool = True,
     mode: int = 0o666,
+    durable: bool = False,
 ) -> None:
     """Write under a hidden name, then rename. Without `replace`, a taken name is an error.
 
-    `like` is the status of a user's file that is being replaced.
+    `like` is the status of a user's file that is being replaced. `durable` waits for the disk,
+    so that a power cut cannot lose both the old content and the new.
     """
     hidden = path.with_name(f".quantize-{os.urandom(8).hex()}.tmp")
     try:
@@ -32,8 +34,7 @@ def write_atomically(
             if like is not None:
                 _take_over(hidden, like)
             file.write(data)
-            if like is not None:
-                # Otherwise a power cut could lose both the old content and the new.
+            if durable:
                 file.flush()
                 os.fsync(file.fileno())
         if not replace:

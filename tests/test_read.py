@@ -198,6 +198,11 @@ def test_deep_samples_are_scaled():
     planes = tiff(np.moveaxis(wide, 2, 0), photometric="rgb", planarconfig="separate")
     for source in tiff(wide), tiff(SMALL / np.float32(255), photometric="rgb"), planes:
         close(read_image(source), SMALL)
+    close(read_image(Image.open(BytesIO(planes))), SMALL)
+    with tifffile.TiffWriter(buffer := BytesIO()) as writer:
+        writer.write(SMALL)
+        writer.write(np.moveaxis(wide, 2, 0), photometric="rgb", planarconfig="separate")
+    close(read_image(buffer, frame=1), SMALL)
 
 
 @pytest.mark.parametrize("samples", [SMALL[..., 0] * np.float32(1), np.full((4, 4), -5, np.int16)])

@@ -55,7 +55,8 @@ def kept_name(job: Job) -> str | None:
 
 def _deliver(name: str, data: bytes, task: Task) -> bool:
     if name != STREAM:
-        return write_file(task.path(name), data, task.rules.force or task.rules.in_place)
+        in_place = task.rules.in_place
+        return write_file(task.path(name), data, task.rules.force or in_place, durable=in_place)
     sys.stdout.buffer.write(data)
     sys.stdout.buffer.flush()
     return True

@@ -80,6 +80,12 @@ def image_contents(image: Any, file: IO[bytes] | None = None) -> Contents:
     if animated:
         frames = list(range(image.n_frames))
     file = file or (getattr(image, "fp", None) if getattr(image, "tile", None) else None)
+    if (
+        file
+        and image.format == "TIFF"
+        and any(tiff.pillow_misreads(_seek(image, n)) for n in frames)
+    ):
+        return _tiff_contents(file)
     return Contents(
         [partial(_seek, image, n) for n in frames],
         image.format,
@@ -103,8 +109,6 @@ def file_contents(file: IO[bytes], open_image: Callable[[], Image.Image]) -> Con
     is_tiff = head.startswith(tiff.SIGNATURES)
     try:
         image = open_image()
-        if is_tiff and tiff.pillow_misreads(image):
-            return _tiff_contents(file)
         contents = image_contents(image, file)
         if image.format == "PNG" and not contents.animated and contents.pixels in inflate.PIXELS:
             return contents._replace(frames=[lambda: inflate.reopened(file) or image])

@@ -36,12 +36,10 @@ TURNS = {
 }
 
 
-def _room(size: tuple[int, int], gray: bool) -> tuple[Array, Any]:
+def _room(size: tuple[int, int], mode: str) -> tuple[Array, Any]:
     """A new array in Pillow's own layout, and Pillow's handle on the same memory."""
-    array = np.zeros((size[1], size[0], 1 if gray else 4), np.uint8)
-    return array, Image.frombuffer(
-        mode := "L" if gray else "RGBA", size, array, "raw", mode, 0, 1
-    ).im
+    array = np.zeros((size[1], size[0], 1 if mode == "L" else 4), np.uint8)
+    return array, Image.core.map_buffer(array, size, "raw", 0, (mode, 0, 1))  # type: ignore[attr-defined]
 
 
 def _load(image: Image.Image, owned: bool) -> Array | None:
@@ -49,8 +47,7 @@ def _load(image: Image.Image, owned: bool) -> Array | None:
     array = None
     direct = image.format in ("PNG", "JPEG", "MPO") and image.mode in ("L", "RGB", "RGBA")
     if owned and direct and getattr(image, "n_frames", 1) == 1:
-        array = np.zeros((image.height, image.width, 1 if image.mode == "L" else 4), np.uint8)
-        image.im = Image.core.map_buffer(array, image.size, "raw", 0, (image.mode, 0, 1))  # type: ignore[attr-defined]
+        array, image.im = _room(image.size, image.mode)
     # Pillow maps a file whose name it knows into memory, and then scrambles a rotated TIFF.
     if name := vars(image).get("filename"):
         vars(image)["filename"] = ""
@@ -122,7 +119,7 @@ def to_array(
 
     if not (turn or convert or key is not None) and image.mode in ("L", "RGB", "RGBA"):
         if decoded is None:
-            decoded, handle = _room(image.size, gray)
+            decoded, handle = _room(image.size, image.mode)
             handle.paste(image.im, (0, 0, *image.size))
             if image.mode == "RGB":  # its fourth byte can hold anything
                 decoded.view(np.uint32)[:] |= OPAQUE

@@ -12,7 +12,7 @@ def _holds(path: Path, data: bytes) -> bool:
     return path.stat().st_size == len(data) and path.read_bytes() == data
 
 
-def _write(path: Path, data: bytes, force: bool) -> bool:
+def _write(path: Path, data: bytes, force: bool, durable: bool) -> bool:
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -31,16 +31,16 @@ def _write(path: Path, data: bytes, force: bool) -> bool:
     elif _holds(path, data):
         return False
     elif force:
-        write_atomically(path.resolve(), data, like=path.stat())
+        write_atomically(path.resolve(), data, like=path.stat(), durable=durable)
     else:
         raise OutputExistsError("exists with other content; use --force (force=True) to replace it")
     return True
 
 
-def write_file(path: Path, data: bytes, force: bool) -> bool:
+def write_file(path: Path, data: bytes, force: bool, *, durable: bool = False) -> bool:
     """Write atomically, making folders as needed. False if the file already had these bytes."""
     try:
-        return _write(path, data, force)
+        return _write(path, data, force, durable)
     except OSError as cause:
         error = cause if isinstance(cause, FileError) else file_error(cause, "cannot be written")
         error.source = str(path)

@@ -67,17 +67,14 @@ def _busy_share(pixels: Pixels, probes: int) -> float:
 
 
 def _masking(options: Options) -> int:
-    favors_smooth = options.protect and options.space == "oklab"
-    return (
-        max(MIN_MASKING, MASKING_PER_ENTRY * options.k)
-        if favors_smooth and options.k <= MAX_BANDING_ENTRIES
-        else 0
-    )
+    if options.protect and options.space == "oklab" and options.k <= MAX_BANDING_ENTRIES:
+        return max(MIN_MASKING, MASKING_PER_ENTRY * options.k)
+    return 0
 
 
 def _sample(pixels: Pixels, options: Options) -> Histogram:
     count = partial(count_colors, pixels, threads=options.threads, masking=_masking(options))
-    stride = pixels.size // sample_size(options.effort, options.k, pixels.size)
+    stride = round(pixels.size / sample_size(options.effort, options.k, pixels.size))
     if stride <= 1:
         return count(1)
     busy = _busy_share(pixels, PROBES)
