@@ -13,6 +13,7 @@ from measure import milliseconds, pictures_in, table, timed
 from quantize import quantize
 
 STAGES = {
+    "inflate": "quantize.files.inflate.reopened",
     "decode": "quantize.files.pillow.to_array",
     "histogram": "quantize.palettes.survey._sample",
     "landmarks": "quantize.palettes.survey.find_landmarks",
