@@ -9,7 +9,7 @@ import numpy as np
 from quantize.color.names import parse_color
 from quantize.errors import InvalidTypeError, InvalidValueError
 from quantize.jit.lanes import Array
-from quantize.jit.pool import spans
+from quantize.jit.pool import bands
 from quantize.options import MAX_COLORS
 
 if TYPE_CHECKING:
@@ -114,7 +114,7 @@ class IndexedImage:
         colors, (height, width) = self.palette.colors, self.indices.shape
         picture = np.empty((height, width, colors.shape[1]), np.uint8)
         # In bands, since `take` widens its indices to eight bytes each.
-        for start, stop in spans(height, 1 + BAND_PIXELS // width):
+        for start, stop in bands(height, width, BAND_PIXELS):
             colors.take(self.indices[start:stop], 0, picture[start:stop], "clip")
         return picture
 

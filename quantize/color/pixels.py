@@ -24,7 +24,7 @@ from quantize.jit.lanes import (
     smallest,
     splat,
 )
-from quantize.jit.pool import parallel_map, spans
+from quantize.jit.pool import bands, parallel_map, spans
 
 TRANSPARENT = 0
 VISIBLE = 0x01000000  # packed colours from here up have some alpha
@@ -55,6 +55,11 @@ def pack(colors: Array) -> Array:
     packed = rgba.view(np.uint32).ravel()
     packed[packed < VISIBLE] = TRANSPARENT
     return packed
+
+
+def is_soft(packed: Array) -> Array:
+    """Which colours are neither invisible nor opaque."""
+    return (packed >= VISIBLE) & (packed < OPAQUE)
 
 
 def unpack(packed: Array) -> Array:
@@ -105,7 +110,7 @@ def copy_channels(image: Array, channels: int, threads: int | None) -> Array:
         for channel in range(channels):
             copy[rows[0] : rows[1], :, channel] = image[rows[0] : rows[1], :, channel % available]
 
-    parallel_map(copy_band, spans(height, 1 + BAND_PIXELS // width), threads)
+    parallel_map(copy_band, bands(height, width, BAND_PIXELS), threads)
     return copy
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from quantize.errors import InvalidTypeError, InvalidValueError
 from quantize.jit.lanes import Array
-from quantize.jit.pool import spans
+from quantize.jit.pool import bands
 
 # Filters and colour conversions overshoot the range 0 to 1 by a little.
 FLOAT_SLACK = 0.02
@@ -14,7 +14,7 @@ BAND_SAMPLES = 1 << 18
 def to_8_bits(samples: Array, full_scale: float) -> Array:
     """Scale 0..`full_scale` to 0..255, in bands so that no large temporary is made."""
     scaled = np.empty(samples.shape, np.uint8)
-    for start, stop in spans(len(samples), 1 + BAND_SAMPLES // samples[0].size):
+    for start, stop in bands(len(samples), samples[0].size, BAND_SAMPLES):
         band = samples[start:stop].astype(np.float32) * np.float32(255 / full_scale)
         scaled[start:stop] = np.rint(band, out=band).clip(0, 255, out=band)
     return scaled

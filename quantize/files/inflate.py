@@ -6,11 +6,11 @@ from typing import IO
 import deflate
 from PIL import Image
 
-from quantize.files.png import png_chunk
+from quantize.files.png import SIGNATURE, png_chunk
 
 # Smaller pictures gain nothing, and for larger ones the extra copies would set the peak memory.
 PIXELS = range(50_000, 4_000_000)
-SIGNATURE_BYTES, CHUNK_OVERHEAD = 8, 12
+CHUNK_OVERHEAD = 12
 MAX_BYTES_PER_PIXEL = 8
 
 
@@ -19,7 +19,7 @@ def reopened(file: IO[bytes]) -> Image.Image | None:
     from PIL.PngImagePlugin import PngImageFile
 
     file.seek(0)
-    data, at = memoryview(file.read()), SIGNATURE_BYTES
+    data, at = memoryview(file.read()), len(SIGNATURE)
     stream: list[memoryview] = []
     start = stop = 0
     while at + CHUNK_OVERHEAD <= len(data) and (not stream or at == stop):

@@ -14,7 +14,7 @@ from quantize.errors import BadImageError
 from quantize.files import cicp, profiles
 from quantize.files.arrays import check_unit_range, to_8_bits
 from quantize.jit.lanes import Array
-from quantize.jit.pool import parallel_map, spans
+from quantize.jit.pool import bands, parallel_map
 
 BAND_PIXELS = 1 << 18
 ORIENTATION, BITS_PER_SAMPLE, PHOTOMETRIC, SAMPLE_FORMAT = 274, 258, 262, 339
@@ -148,5 +148,5 @@ def to_array(
             band.putalpha(alpha)
         stored[rows[0] : rows[1]] = np.asarray(band).view(stored.dtype).reshape(-1, image.width)
 
-    parallel_map(convert_band, spans(image.height, 1 + BAND_PIXELS // image.width), threads)
+    parallel_map(convert_band, bands(image.height, image.width, BAND_PIXELS), threads)
     return upright.view(np.uint8).reshape(*shape, -1), swapped

@@ -37,6 +37,11 @@ def spans(count: int, size: int) -> list[tuple[int, int]]:
     return [(count * part // parts, count * (part + 1) // parts) for part in range(parts)]
 
 
+def bands(height: int, width: int, size: int) -> list[tuple[int, int]]:
+    """Split rows of `width` elements into (start, stop) pairs of about `size` elements."""
+    return spans(height, 1 + size // width)
+
+
 def parallel_map(
     task: Callable[[Item], Result], items: Sequence[Item], threads: int | None
 ) -> list[Result]:

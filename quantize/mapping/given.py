@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from quantize.color.pixels import OPAQUE, TRANSPARENT, VISIBLE, Pixels, pack, unpack
+from quantize.color.pixels import OPAQUE, TRANSPARENT, Pixels, is_soft, pack, unpack
 from quantize.color.spaces import Space
 from quantize.errors import InvalidValueError
 from quantize.jit.lanes import Array
@@ -24,7 +24,7 @@ def map_to_given(
         raise InvalidValueError(
             "the picture has opaque pixels, but the palette has no opaque colour"
         )
-    hard = not ((palette >= VISIBLE) & (palette < OPAQUE)).any()
+    hard = not is_soft(palette).any()
     if hard and pixels.faintest < OPAQUE:
         packed = pixels.data.view(np.uint32)
         cut = np.where(packed >= HALF_VISIBLE, packed | np.uint32(OPAQUE), np.uint32(TRANSPARENT))

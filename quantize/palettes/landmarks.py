@@ -13,7 +13,7 @@ import numpy as np
 from quantize.color.pixels import BLACK, OPAQUE, WHITE, Pixels, color_at
 from quantize.jit import helper, kernel
 from quantize.jit.lanes import Array
-from quantize.jit.pool import parallel_map, spans
+from quantize.jit.pool import bands, parallel_map
 
 PERIOD, SLANT = 7, 3
 CHUNK_PIXELS = 1 << 20
@@ -115,8 +115,8 @@ def find_landmarks(pixels: Pixels, threads: int | None = 1) -> Landmarks:
         _scout(pixels, *rows, examples, hits)
         return examples, hits
 
-    bands = spans(pixels.height, 1 + CHUNK_PIXELS // pixels.width)
-    band_examples, band_hits = zip(*parallel_map(scout, bands, threads), strict=True)
+    chunks = bands(pixels.height, pixels.width, CHUNK_PIXELS)
+    band_examples, band_hits = zip(*parallel_map(scout, chunks, threads), strict=True)
     examples = reduce(np.maximum, band_examples)
     found = (examples > IGNORED).nonzero()[0]
     return Landmarks(examples[found], reduce(np.add, band_hits)[found] * float(PERIOD))

@@ -12,7 +12,7 @@ import numpy as np
 from quantize.cluster.breathing import STRIDE, drop_centers
 from quantize.cluster.lloyd import Clustering
 from quantize.cluster.nearest import nearest_rows
-from quantize.color.pixels import BLACK, OPAQUE, VISIBLE, WHITE
+from quantize.color.pixels import BLACK, OPAQUE, WHITE, is_soft
 from quantize.color.spaces import GRAY, OKLAB_GLARE, Space, from_space, oklab, to_space
 from quantize.jit.lanes import Array
 from quantize.palettes.alpha import lift
@@ -39,10 +39,6 @@ SETTLING_MOVES = 8
 
 def _looks(colors: Array) -> Array:
     return to_space(colors, oklab(OKLAB_GLARE))
-
-
-def _is_soft(colors: Array) -> Array:
-    return (colors >= VISIBLE) & (colors < OPAQUE)
 
 
 class Guard:
@@ -78,7 +74,7 @@ class Guard:
         clustering.run(SETTLING_MOVES, stride=STRIDE)
 
         palette = from_space(clustering.centers, self.space)
-        harmless = _is_soft(palette).any() or not _is_soft(main).any()
+        harmless = is_soft(palette).any() or not is_soft(main).any()
         if harmless and main.max() >= OPAQUE and clustering.inertia > cheap:
             old, new = (_looks(colors[colors >= OPAQUE]) / allowed for colors in (main, palette))
             harmless = nearest_rows(old, new)[1].max() <= 1
