@@ -20,9 +20,9 @@ STAGES = {
     "seeding": "quantize.palettes.fit.seed",
     "Lloyd and breathing": "quantize.palettes.fit._lloyd",
     "protection": "quantize.palettes.fit.protect",
-    "whole fit": "quantize.pipeline.fit_palette",
-    "mapping": "quantize.pipeline.map_pixels",
-    "PNG": "quantize.files.encode.encode_png",
+    "whole fit": "quantize.pipeline.choice.fit_palette",
+    "mapping": "quantize.pipeline.scene.map_pixels",
+    "PNG": "quantize.encoding.encode.encode_png",
 }
 
 

@@ -1,6 +1,6 @@
 """The errors that bad input raises. Each is also the fitting built-in error."""
 
-from numbers import Integral
+from numbers import Integral, Real
 
 
 class QuantizeError(Exception):
@@ -29,8 +29,20 @@ class FileError(QuantizeError, OSError):
     """A file could not be read or written."""
 
 
-class BadImageError(FileError, ValueError):
+class BadFileError(FileError, ValueError):
+    """A file's content is not what it should be."""
+
+
+class BadImageError(BadFileError):
     """The data is not a picture that can be read faithfully."""
+
+
+class BadPaletteError(BadFileError):
+    """The data is not a palette."""
+
+
+class OverBudgetError(InvalidValueError):
+    """No result fits in the allowed number of bytes."""
 
 
 class TooLargeError(BadImageError):
@@ -79,6 +91,15 @@ def check_integer(name: str, value: object, low: int, high: int | None = None) -
         kind = InvalidTypeError
     span = f"of at least {low}" if high is None else f"from {low} to {high}"
     raise kind(f"{name} must be a whole number {span}, not {value!r}")
+
+
+def check_number(name: str, value: object, low: float, high: float) -> float:
+    """`value` as a float, if it is a number in range."""
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if is_number and low <= (number := float(value)) <= high:  # type: ignore[arg-type]
+        return number
+    kind = InvalidValueError if is_number else InvalidTypeError
+    raise kind(f"{name} must be a number from {low:g} to {high:g}, not {value!r}")
 
 
 def check_choice(name: str, value: object, choices: tuple[str | None, ...]) -> None:

@@ -1,23 +1,25 @@
 """Plain results: a palette, and a picture made of indices into one."""
 
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Iterable, Iterator, Sequence
 from io import BytesIO
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from quantize.color.names import parse_color
 from quantize.errors import InvalidTypeError, InvalidValueError
+from quantize.files.write import as_path, write_file
 from quantize.jit.lanes import Array
 from quantize.jit.pool import bands
-from quantize.options import MAX_COLORS
+from quantize.limits import MAX_COLORS, MAX_INDEXED
+from quantize.swatches.swatch import Swatch
 
 if TYPE_CHECKING:
     from PIL import Image
 
-MAX_INDEXED = 256
 BAND_PIXELS = 1 << 16
-SWATCH_SIDE, SWATCHES_PER_ROW = 32, 16
 
 
 def _as_colors(colors: Any) -> Array:
@@ -51,7 +53,7 @@ def _as_colors(colors: Any) -> Array:
     return np.array(colors[:, :3] if opaque else colors, np.uint8, order="C")
 
 
-def _png_for_notebook(image: "Image.Image") -> bytes:
+def png_for_notebook(image: "Image.Image") -> bytes:
     image.save(buffer := BytesIO(), "PNG", compress_level=1)
     return buffer.getvalue()
 
@@ -61,19 +63,51 @@ class Palette:
 
     `colors` is (n, 3) uint8, or (n, 4) when something is transparent. `shares` is each colour's
     part of the visible pixels, or None for a palette that was not measured on a picture.
+    `names` has one string for each colour, empty unless a palette file gave it.
     """
 
-    def __init__(self, colors: Iterable[Any], shares: Array | None = None) -> None:
+    def __init__(
+        self, colors: Iterable[Any], shares: Array | None = None, names: Sequence[str] = ()
+    ) -> None:
         self.colors = _as_colors(colors)
         self.shares = None if shares is None else np.asarray(shares, np.float64)
         if self.shares is not None and self.shares.shape != (len(self),):
             raise InvalidValueError(
                 f"{len(self)} colours need as many shares, not {self.shares.shape}"
             )
+        self.names = list(map(str, names)) or [""] * len(self)
+        if len(self.names) != len(self):
+            raise InvalidValueError(f"{len(self)} colours need as many names, not {len(names)}")
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Palette":
+        """Read a GIMP, JASC, RIFF, Paint.NET, Adobe, CSS or JSON palette, a list, or swatches."""
+        from quantize.swatches.formats import read_swatches
+
+        colors, names, shares = zip(*read_swatches(as_path(path)), strict=True)
+        return cls(colors, None if None in shares else np.array(shares), names)
+
+    def swatches(self) -> list[Swatch]:
+        """Each entry's (R, G, B, A), name and share."""
+        shares = [None] * len(self) if self.shares is None else self.shares.tolist()
+        rows = zip(self.colors.tolist(), self.names, shares, strict=True)
+        return [Swatch((*color, 255)[:4], name, share) for color, name, share in rows]
+
+    def to_bytes(self, format: str = "json") -> bytes:
+        """The bytes of a gpl, hex, txt, pal, act, ase, json, css or png file."""
+        from quantize.swatches.formats import encode_swatches
+
+        return encode_swatches(self.swatches(), format)
+
+    def save(
+        self, path: str | os.PathLike[str], format: str | None = None, *, force: bool = False
+    ) -> None:
+        """Write atomically, in the extension's format. `force` replaces a file that differs."""
+        write_file(as_path(path), self.to_bytes(format or Path(path).suffix), force)
 
     def hex(self) -> list[str]:
         """Each colour as `#rrggbb`, or `#rrggbbaa` if it is not opaque."""
-        return ["#" + bytes(row if row[-1] < 255 else row[:3]).hex() for row in self.colors]
+        return [swatch.hex for swatch in self.swatches()]
 
     def __len__(self) -> int:
         return len(self.colors)
@@ -91,14 +125,7 @@ class Palette:
         return f"Palette({self.hex()})"
 
     def _repr_png_(self) -> bytes:
-        from PIL import Image
-
-        across = min(len(self), SWATCHES_PER_ROW)
-        grid = np.zeros((-(-len(self) // across) * across, 4), np.uint8)
-        grid[: len(self)] = 255
-        grid[: len(self), : self.colors.shape[1]] = self.colors
-        swatches = grid.reshape(-1, across, 4).repeat(SWATCH_SIDE, 0).repeat(SWATCH_SIDE, 1)
-        return _png_for_notebook(Image.fromarray(swatches))
+        return self.to_bytes("png")
 
 
 class IndexedImage:
@@ -139,4 +166,17 @@ class IndexedImage:
         return f"<{type(self).__name__} {width}x{height}, {len(self.palette)} colours>"
 
     def _repr_png_(self) -> bytes:
-        return _png_for_notebook(self.to_pil())
+        return png_for_notebook(self.to_pil())
+
+
+class Animation(IndexedImage):
+    """As a picture it is the first of its `frames`. Frames of one scene share their palette.
+
+    `durations` are in milliseconds, and `plays` is how often it runs in all, or 0 for ever.
+    """
+
+    def __init__(
+        self, frames: Sequence[IndexedImage], durations: Sequence[float], plays: int
+    ) -> None:
+        super().__init__(frames[0].indices, frames[0].palette, frames[0].dpi)
+        self.frames, self.durations, self.plays = tuple(frames), tuple(durations), plays

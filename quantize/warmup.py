@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from quantize import pipeline
 from quantize.files.read import Picture
 from quantize.options import Options
+from quantize.pipeline.document import reduce_document
 
 SIDE = 640  # large enough to be sampled at k=16, and small enough to be counted at k=1024
 
@@ -14,5 +14,10 @@ def warm_up() -> None:
     noise = np.random.default_rng(0).integers(0, 256, (SIDE, SIDE, 4), np.uint8)
     opaque = noise | np.array([0, 0, 0, 255], np.uint8)
     for pixels in noise[..., :1], noise[..., :3], opaque, noise:
-        for options in Options(16), Options(1024), Options(16, method="minibatch"):
-            pipeline.reduce_and_measure(Picture(pixels), options)
+        for options in (
+            Options(16),
+            Options(1024),
+            Options(16, method="minibatch"),
+            Options(dither="fs"),
+        ):
+            reduce_document([Picture(pixels)], options, measure=True)

@@ -76,7 +76,7 @@ def test_bad_options_are_named(option):
 
 
 @pytest.mark.parametrize(
-    "palette", [[], "#fff", ["nope"], [[1, 2]], [[0, 0, 256]], np.ones((2, 3)), 7, ["#0008"]]
+    "palette", [[], "#ffg", ["nope"], [[1, 2]], [[0, 0, 256]], np.ones((2, 3)), 7, ["#0008"]]
 )
 def test_bad_palettes_are_refused(palette):
     with pytest.raises(QuantizeError):

@@ -6,7 +6,7 @@ import shutil
 import pytest
 from samples import ROOT
 
-from quantize.cli.command import command
+from quantize.cli.dispatch import SUBCOMMANDS, load_command
 
 PAGES = {
     path.name: path.read_text("utf-8") for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
@@ -22,6 +22,7 @@ def test_python_examples_run(in_scratch, page):
 
 
 def test_every_option_is_documented():
-    names = {name for option in command.params for name in option.opts if name.startswith("--")}
-    manual = PAGES["command.md"] + PAGES["folders.md"]
+    options = [option for name in ("reduce", *SUBCOMMANDS) for option in load_command(name).params]
+    names = {name for option in options for name in option.opts if name.startswith("--")}
+    manual = "".join(PAGES.values())
     assert {name for name in names if name not in manual} <= {"--quiet", "--verbose", "--version"}

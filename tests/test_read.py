@@ -238,10 +238,9 @@ def test_a_bmp_with_unusual_masks():
 def test_an_animation_is_never_cut_to_one_frame(format):
     frames = [Image.new("RGB", (8, 8), color) for color in ("red", "blue")]
     data = encoded(frames[0], format, save_all=True, append_images=frames[1:], lossless=True)
-    for use in quantize, extract_palette, lambda source: remap(source, ["red"]):
-        for source in data, Image.open(BytesIO(data)):
-            with pytest.raises(QuantizeError, match="animation of 2 frames"):
-                use(source)
+    for source in data, Image.open(BytesIO(data)):
+        assert len(quantize(source).frames) == len(remap(source, ["red"]).frames) == 2
+        assert sorted(extract_palette(source).hex()) == ["#0000ff", "#ff0000"]
     assert [read_image(data, frame)[0, 0].tolist() for frame in (0, 1)] == [
         [255, 0, 0],
         [0, 0, 255],

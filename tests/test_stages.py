@@ -142,5 +142,5 @@ def test_counts_and_error_of_a_mapping(picture, k):
 def test_repair_gives_idle_entries_a_use():
     pixels, space = as_pixels(photo()), named_space("oklab")
     wasteful = pack(np.array([[90, 50, 20]] * 30 + [[0, 0, 255], [0, 255, 255]], np.uint8))
-    repaired = use_every_entry(wasteful, count_colors(pixels, 9), space)
+    repaired = use_every_entry(wasteful, count_colors(pixels, 9), space, wasteful[:0])
     assert len(repaired) == 32 and map_pixels(pixels, repaired, space)[1].all()

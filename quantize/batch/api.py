@@ -4,11 +4,13 @@ import os
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 
+from quantize.api import Colors
 from quantize.batch.outcome import Outcome
 from quantize.batch.plan import STREAM, plan_jobs
 from quantize.batch.rules import Rules
 from quantize.batch.run import run_jobs
 from quantize.errors import InvalidTypeError
+from quantize.files.read import ImageSource
 from quantize.options import Color, Options
 
 PathLike = str | os.PathLike[str]
@@ -24,13 +26,22 @@ def _name(path: object) -> str:
 def quantize_files(
     inputs: PathLike | Iterable[PathLike],
     output: PathLike | None = None,
-    k: int = 256,
+    k: int | None = None,
     *,
     space: str = "oklab",
     method: str = "lloyd",
     init: str = "k-means++",
     effort: int = 5,
     protect: bool = True,
+    dither: str | None = None,
+    dither_strength: float = 1.0,
+    palette: Colors | None = None,
+    measured: Colors | None = None,
+    keep: Color | Iterable[Color] | None = None,
+    bits: int | str | tuple[int, int, int] | None = None,
+    weights: ImageSource | None = None,
+    quality: float | None = None,
+    max_bytes: int | str | None = None,
     background: Color | None = None,
     transparent_color: Color | None = None,
     seed: int = 0,
@@ -50,9 +61,7 @@ def quantize_files(
     Outputs are planned at once; the work is done as you iterate. A file that fails has its
     `error` set and stops nothing. Work runs on `executor`, or else on `threads` threads.
     """
-    options = Options(
-        k, space, method, init, effort, protect, background, transparent_color, seed, threads
-    )
+    options = Options.among(locals())
     patterns = (exclude,) if isinstance(exclude, str) else tuple(exclude)
     rules = Rules(
         format, patterns, force, skip_existing, dry_run, only_smaller, in_place, shared_palette
@@ -64,5 +73,5 @@ def quantize_files(
         )
     many = isinstance(inputs, Iterable) and not isinstance(inputs, str)
     names = list(map(_name, inputs if many else [inputs]))  # type: ignore[arg-type]
-    jobs = plan_jobs(names, None if output is None else _name(output), options.k, rules)
+    jobs = plan_jobs(names, None if output is None else _name(output), options, rules)
     return run_jobs(jobs, options, rules, executor)

@@ -30,6 +30,8 @@ class Outcome:
     source_bytes: int | None = None
     output_bytes: int | None = None
     mse: float | None = None
+    frames: int | None = None
+    quality: float | None = None
 
 
 def failure(source: str, error: QuantizeError) -> Outcome:

@@ -9,9 +9,15 @@ from quantize.batch.naming import RealPaths, folder_beside, output_stems
 from quantize.batch.rules import Rules
 from quantize.errors import InvalidValueError, QuantizeError
 from quantize.files.formats import FORMATS, LOSSY, format_of, named_format
+from quantize.options import Options
 
 STREAM = "-"
 NOT_IN_PLACE = "only PNG, GIF, TIFF, BMP and WebP files keep their format; leave out --in-place"
+
+# For files with pages, and for animations.
+OTHER_ENDINGS = {".gif": ".gif", ".webp": ".webp"} | dict.fromkeys(
+    (".tif", ".tiff", ".heic", ".heif"), ".tif"
+)
 
 
 class Job(NamedTuple):
@@ -20,6 +26,12 @@ class Job(NamedTuple):
     extension: str | None = None  # None if the rules and the content are to decide it
     error: QuantizeError | None = None
     skip: str | None = None  # why there is nothing to do
+
+
+def likely_endings(source: str) -> list[str]:
+    """The extensions that a source's output can get by default, depending on its content."""
+    own = os.path.splitext(source)[1].lower()
+    return [".png", *([OTHER_ENDINGS[own]] if own in OTHER_ENDINGS else [])]
 
 
 def _in_place(item: Found) -> Job:
@@ -36,7 +48,11 @@ def _into_folders(found: list[Found], output: str | None, tag: str, rules: Rules
     stems = output_stems(found, output, tag, extension)
     jobs = [Job(item.path, stem) for item, stem in zip(found, stems, strict=True)]
     # A second `quantize *.png` also names the outputs of the first.
-    makers = {real(job.stem + extension): job.source for job in jobs}
+    makers = {
+        real(job.stem + ending): job.source
+        for job in jobs
+        for ending in ([extension] if rules.format else likely_endings(job.source))
+    }
     for position, job in enumerate(jobs):
         if (maker := makers.get(real(job.source), job.source)) != job.source:
             jobs[position] = Job(job.source, skip=f"it is the output of {maker}")
@@ -93,15 +109,19 @@ def _single(inputs: list[str], output: str | None, rules: Rules) -> Job | None:
     return None
 
 
-def plan_jobs(inputs: list[str], output: str | None, k: int, rules: Rules) -> list[Job]:
+def plan_jobs(inputs: list[str], output: str | None, options: Options, rules: Rules) -> list[Job]:
     """One job for each picture, in a fixed order. Raises only if the request makes no sense."""
     if not inputs or "" in (*inputs, output):
         raise InvalidValueError("an input or the output is empty; give a path")
     if rules.in_place and (output is not None or STREAM in inputs):
         raise InvalidValueError("--in-place replaces the input files, so it takes no -o and no -")
+    if rules.shared_palette and (options.max_bytes or options.quality is not None):
+        raise InvalidValueError(
+            "--shared-palette leaves --quality and --max-size no choice; give -k"
+        )
     if single := _single(inputs, output, rules):
         return [single]
-    listed = _pictures(inputs, output, tag := f"-k{k}", rules)
+    listed = _pictures(inputs, output, tag := options.tag, rules)
     found = [item for item in listed if not item.error]
     jobs = (
         list(map(_in_place, found)) if rules.in_place else _into_folders(found, output, tag, rules)

@@ -9,18 +9,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from quantize import pipeline
 from quantize.batch import work
 from quantize.batch.outcome import Outcome, failure
-from quantize.batch.plan import STREAM, Job
+from quantize.batch.plan import STREAM, Job, likely_endings
 from quantize.batch.rules import Rules
 from quantize.batch.schedule import run_bounded
 from quantize.batch.work import Task
 from quantize.errors import FileError, QuantizeError
+from quantize.files.formats import PNG, named_format
 from quantize.files.read import peek
 from quantize.jit.pool import available_cores
 from quantize.options import Options
 from quantize.palettes.survey import Survey, merge_surveys
+from quantize.pipeline.choice import choose, whole_palette
 
 # About 1.3 GB of pictures at once on this machine; a larger picture runs alone, on every core.
 PIXEL_BUDGET = 160_000_000
@@ -39,8 +40,9 @@ def _settled(job: Job, rules: Rules) -> Outcome | None:
     if job.skip:
         return Outcome(source, status="skipped", reason=job.skip)
     if rules.skip_existing and job.stem != STREAM:
-        may_have_pages = source.suffix.lower() in (".tif", ".tiff", ".heic", ".heif")
-        names = [work.output_name(job, rules, pages) for pages in range(1, 2 + may_have_pages)]
+        names = [
+            work.output_name(job, rules, named_format(end)) for end in likely_endings(job.source)
+        ]
         for name in [*names, *[work.kept_name(job)] * rules.only_smaller]:
             if name and os.path.isfile(name):
                 return Outcome(source, Path(name), "skipped", reason="the output exists")
@@ -49,10 +51,10 @@ def _settled(job: Job, rules: Rules) -> Outcome | None:
 
 def _foreseen(job: Job, rules: Rules) -> Outcome:
     try:
-        pages = 1 if job.source == STREAM else peek(job.source)[1]
+        kind = PNG if job.source == STREAM else peek(job.source)[1]
     except QuantizeError as error:
         return failure(job.source, error)
-    return Outcome(Path(job.source), Path(work.output_name(job, rules, pages)), "planned")
+    return Outcome(Path(job.source), Path(work.output_name(job, rules, kind)), "planned")
 
 
 def _groups(jobs: list[Job]) -> Iterator[tuple[list[Job], int]]:
@@ -138,11 +140,11 @@ def run_jobs(
             threads = ThreadPoolExecutor(options.threads or available_cores())
             executor, local = cleanup.enter_context(threads), True
         runner = _Runner(executor, local)
-        if rules.shared_palette and waiting:
+        if rules.shared_palette and waiting and not whole_palette(options):
             # Files that are done count too, so that a resumed run arrives at the same palette.
             members = whole._replace(jobs=[job for job in jobs if not (job.error or job.skip)])
             if survey := merge_surveys(runner.surveys(members)):
-                whole = whole._replace(palette=pipeline.palette_for(survey, options))
+                whole = whole._replace(palette=choose(survey, options, repair=True))
         made = cleanup.enter_context(closing(runner.outcomes(whole)))
         for outcome in settled:
             yield outcome or next(made)

@@ -8,18 +8,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from quantize import pipeline
 from quantize.batch.outcome import Outcome, failure
 from quantize.batch.plan import NOT_IN_PLACE, STREAM, Job
 from quantize.batch.rules import Rules
 from quantize.errors import AccessError, FileError, InvalidValueError, QuantizeError, file_error
-from quantize.files.encode import encode
-from quantize.files.formats import PNG, TIFF, Format, named_format
+from quantize.files.formats import Format, named_format
 from quantize.files.read import read_pages
 from quantize.files.write import write_file
-from quantize.jit.lanes import Array
+from quantize.model import Animation
 from quantize.options import Options
-from quantize.palettes.survey import Survey, merge_surveys
+from quantize.palettes.survey import Survey, merge_surveys, survey_image
+from quantize.pipeline.choice import Choice
+from quantize.pipeline.document import reduce_document
+from quantize.pipeline.subject import prepare
 
 
 class Task(NamedTuple):
@@ -27,22 +28,16 @@ class Task(NamedTuple):
     options: Options
     rules: Rules
     folder: str  # that relative paths start from; a worker has a current folder of its own
-    palette: Array | None = None
+    palette: Choice | None = None
 
     def path(self, name: str) -> Path:
         return Path(self.folder, name)
 
 
-def _format(job: Job, rules: Rules, pages: int) -> Format:
-    if name := job.extension or rules.format:
-        return named_format(name)
-    return TIFF if pages > 1 else PNG
-
-
-def output_name(job: Job, rules: Rules, pages: int = 1) -> str:
+def output_name(job: Job, rules: Rules, natural: Format) -> str:
     if job.extension is not None:
         return job.stem + job.extension
-    return f"{job.stem}.{_format(job, rules, pages).extensions[0]}"
+    return f"{job.stem}.{(named_format(rules.format) if rules.format else natural).extensions[0]}"
 
 
 def kept_name(job: Job) -> str | None:
@@ -72,17 +67,15 @@ def _source(job: Job, path: Path) -> bytes | Path:
 def _produce(job: Job, task: Task) -> Outcome:
     options, rules, path = task.options, task.rules, task.path(job.source)
     source = _source(job, path)
-    pages, errors = [], []
-    for picture in read_pages(source, options.threads):
-        page, error = pipeline.reduce_and_measure(picture, options, task.palette)
-        pages.append(page)
-        errors.append(error)
-        source_format = picture.format
-        del picture  # its memory is needed for the encoding
-    kind = _format(job, rules, len(pages))
-    if rules.in_place and source_format != kind.name.upper():
-        raise InvalidValueError(f"it is really a {source_format} file, and {NOT_IN_PLACE}")
-    data = encode(pages, kind, options.effort)
+    options = replace(options, format=job.extension or rules.format)
+    document = reduce_document(
+        read_pages(source, options.threads), options, task.palette, measure=True
+    )
+    pages, kind = document.pages, document.format
+    if rules.in_place and document.source_format != kind.name.upper():
+        raise InvalidValueError(f"it is really a {document.source_format} file, and {NOT_IN_PLACE}")
+    data = document.to_bytes(kind)
+    frames = pages[0].frames if isinstance(pages[0], Animation) else pages[:1]
     size = len(source) if isinstance(source, bytes) else path.stat().st_size
     height, width = pages[0].indices.shape
     outcome = Outcome(
@@ -92,6 +85,7 @@ def _produce(job: Job, task: Task) -> Outcome:
         width=width,
         height=height,
         pages=len(pages),
+        frames=len(frames),
         source_bytes=size,
         output_bytes=size,
     )
@@ -103,14 +97,15 @@ def _produce(job: Job, task: Task) -> Outcome:
         return replace(outcome, output=Path(name) if name else None, mse=0.0)
     if rules.in_place and not os.access(path, os.W_OK):
         raise AccessError("is read-only; make it writable, or leave out --in-place")
-    name = output_name(job, rules, len(pages))
+    name = output_name(job, rules, kind)
     return replace(
         outcome,
         output=Path(name),
         status="written" if _deliver(name, data, task) else "unchanged",
-        colors=max(len(page.palette) for page in pages),
+        colors=max(len(page.palette) for page in [*pages, *frames]),
         output_bytes=len(data),
-        mse=sum(errors) / len(errors),
+        mse=sum(document.errors) / len(pages),
+        quality=document.quality,
     )
 
 
@@ -142,6 +137,7 @@ def survey(task: Task) -> Survey | None:
         for job in (job for job in task.jobs if not job.error):
             with suppress(QuantizeError):
                 pages = read_pages(task.path(job.source), task.options.threads)
-                yield from [pipeline.survey_of(page, task.options) for page in pages]
+                prepared = (prepare(page, task.options).pixels for page in pages)
+                yield from [survey_image(pixels, task.options, alone=False) for pixels in prepared]
 
     return merge_surveys(surveys())

@@ -14,7 +14,7 @@ def main() -> None:
     # Imports make many objects and no garbage.
     gc.set_threshold(200_000)
     try:
-        from quantize.cli.command import run
+        from quantize.cli.dispatch import run
 
         status = run(sys.argv[1:])
     except KeyboardInterrupt:

@@ -10,9 +10,14 @@ from quantize.errors import QuantizeError, TooLargeError
 CONTROL_CHARACTERS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160))}
 
 
+def printable(text: str) -> str:
+    """So that a file's name cannot add lines or steer the terminal."""
+    return text.translate(CONTROL_CHARACTERS).encode(errors="backslashreplace").decode()
+
+
 def say(line: str) -> None:
-    """One line on standard error. A file's name cannot add lines or steer the terminal."""
-    click.echo(line.translate(CONTROL_CHARACTERS), err=True)
+    """One line on standard error."""
+    click.echo(printable(line), err=True)
 
 
 def explain(error: QuantizeError) -> str:
@@ -47,10 +52,12 @@ def human_line(outcome: Outcome) -> str:
     psnr = _psnr(outcome.mse)
     facts = [
         *([f"{outcome.pages} pages"] if outcome.pages != 1 else []),
+        *([f"{outcome.frames} frames"] if outcome.frames != 1 else []),
         f"{outcome.colors} colour{'s' * (outcome.colors != 1)}",
         f"{size_text(before)} -> {size_text(after)}"
         + (f" ({after / before - 1:+.0%})" if before else ""),
         f"MSE {outcome.mse or 0:.1f} " + (f"(PSNR {psnr:.1f} dB)" if psnr else "(exact)"),
+        *([f"quality {outcome.quality:.1f}"] if outcome.quality is not None else []),
     ]
     note = " (already up to date)" if outcome.status == "unchanged" else ""
     return f"{outcome.source} -> {outcome.output}: {', '.join(facts)}{note}"

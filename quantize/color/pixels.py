@@ -29,6 +29,7 @@ from quantize.jit.pool import bands, parallel_map, spans
 TRANSPARENT = 0
 VISIBLE = 0x01000000  # packed colours from here up have some alpha
 OPAQUE = 0xFF000000  # and from here up, full alpha
+HALF_VISIBLE = 0x80000000
 BLACK = OPAQUE
 WHITE = 0xFFFFFFFF
 CHUNK_PIXELS, BAND_PIXELS = 1 << 21, 1 << 18
@@ -47,6 +48,18 @@ class Pixels(NamedTuple):
     def size(self) -> int:
         return self.height * self.width
 
+    def rows(self, start: int, stop: int) -> "Pixels":
+        """Some of the rows, with the whole picture's extremes of alpha."""
+        data = self.image[start:stop].ravel()
+        if len(data) < WIDTH * self.channels:
+            data = np.resize(data, WIDTH * self.channels)
+        return self._replace(data=data, height=stop - start)
+
+    @property
+    def image(self) -> Array:
+        """An (H, W, channels) view."""
+        return self.data[: self.size * self.channels].reshape(self.height, self.width, -1)
+
 
 def pack(colors: Array) -> Array:
     """(n, 3 or 4) uint8 colours, packed."""
@@ -60,6 +73,11 @@ def pack(colors: Array) -> Array:
 def is_soft(packed: Array) -> Array:
     """Which colours are neither invisible nor opaque."""
     return (packed >= VISIBLE) & (packed < OPAQUE)
+
+
+def hardened(packed: Array) -> Array:
+    """Each colour made opaque or invisible, whichever is closer."""
+    return (packed | np.uint32(OPAQUE)) * (packed >= HALF_VISIBLE)
 
 
 def unpack(packed: Array) -> Array:
@@ -133,3 +151,13 @@ def as_pixels(image: Array, threads: int | None = 1) -> Pixels:
         *parallel_map(scan, spans(len(data) // 4, CHUNK_PIXELS), threads), strict=True
     )
     return pixels._replace(faintest=min(lows), strongest=max(highs))
+
+
+def with_hard_alpha(pixels: Pixels) -> Pixels:
+    """The picture cut at half alpha."""
+    if pixels.faintest >= OPAQUE:
+        return pixels
+    cut = hardened(pixels.data.view(np.uint32))
+    return pixels._replace(
+        data=cut.view(np.uint8), faintest=int(cut.min()), strongest=int(cut.max())
+    )

@@ -10,7 +10,7 @@ over a white background.
 """
 
 import math
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -61,6 +61,10 @@ XYZ_FROM_RGB = (
 )
 D65 = (0.95047, 1.0, 1.08883)
 LAB_AXES = ((0, 116, 0), (500, -500, 0), (0, 200, -200))
+LAB_CURVE = (6 / 29) ** 3, (29 / 6) ** 2 / 3, 4 / 29, 0
+STRAIGHT = np.inf, 1, 0, 0
+# In a pattern of dots, the eye sees differences of colour less than those of brightness.
+LIGHT_CHROMA = 0.6
 
 # Rows of `Space.numbers`. Each holds three factors and an addend, unless said otherwise.
 MIX = 0  # three rows: channels to responses
@@ -84,6 +88,9 @@ def srgb_to_linear(levels: Array) -> Array:
     return np.where(levels <= 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4)
 
 
+LINEAR = srgb_to_linear(np.arange(256) / 255)
+
+
 def _space(table: Array, mix: Any, curve: tuple[float, ...], axes: Any, glare: float = 0) -> Space:
     numbers = np.zeros((ROWS, 4))
     numbers[MIX : MIX + 3, :3], numbers[MIX : MIX + 3, 3] = mix, glare
@@ -98,23 +105,39 @@ def _space(table: Array, mix: Any, curve: tuple[float, ...], axes: Any, glare: f
     return Space(table.astype(np.float32), numbers.astype(np.float32))
 
 
-@cache
+@lru_cache
 def oklab(glare: float = 0, stretch: Any = ((1, 0), (0, 1)), easing: float = 0) -> Space:
     """Oklab with black at the origin; as published unless an argument is given."""
     axes = np.array([OKLAB_AXES[0], *np.dot(stretch, OKLAB_AXES[1:])])
-    return _space(srgb_to_linear(np.arange(256) / 255), OKLAB_CONES, (0, 1, 0, easing), axes, glare)
+    return _space(LINEAR, OKLAB_CONES, (0, 1, 0, easing), axes, glare)
+
+
+@cache
+def linear_light() -> Space:
+    """Luminance and two opponent axes, in which colours mix as light does."""
+    chroma = LIGHT_CHROMA * np.dot(OKLAB_AXES[1:], OKLAB_CONES)
+    return _space(LINEAR, np.eye(3), STRAIGHT, np.array([XYZ_FROM_RGB[1], *chroma]))
 
 
 @cache
 def named_space(name: str) -> Space:
     """The space that the option `space` names."""
+    if name == "rgb":
+        return _space(np.arange(256.0), np.eye(3), STRAIGHT, np.eye(3))
+    return with_glare(name, 0)
+
+
+def with_glare(name: str, glare: float) -> Space:
+    """A named space whose responses are linear light, which for "rgb" takes a close stand-in.
+
+    The more glare, the straighter its curve.
+    """
     if name == "oklab":
-        return oklab(OKLAB_GLARE, OKLAB_STRETCH, OKLAB_EASING)
+        return oklab(OKLAB_GLARE + glare, OKLAB_STRETCH, OKLAB_EASING)
     if name == "lab":
         mix = np.array(XYZ_FROM_RGB) / np.array(D65)[:, None]
-        toe = (6 / 29) ** 3, (29 / 6) ** 2 / 3, 4 / 29, 0
-        return _space(srgb_to_linear(np.arange(256) / 255), mix, toe, LAB_AXES)
-    return _space(np.arange(256.0), np.eye(3), (np.inf, 1, 0, 0), np.eye(3))
+        return _space(LINEAR, mix, LAB_CURVE, LAB_AXES, glare)
+    return _space(LINEAR, np.eye(3), LAB_CURVE, np.eye(3), glare)
 
 
 @helper
@@ -124,28 +147,43 @@ def _combine(numbers: Array, row: int, first: Lanes, second: Lanes, third: Lanes
 
 
 @helper
-def _response(numbers: Array, row: int, red: Lanes, green: Lanes, blue: Lanes) -> Lanes:
-    value = _combine(numbers, row, red, green, blue)
+def responses(colors: Lanes, space: Space) -> tuple[Lanes, Lanes, Lanes]:
+    """The first two steps. Where the table is linear light, so are these."""
+    table, numbers = space
+    red = gather(table, colors & 255)
+    green = gather(table, colors >> 8 & 255)
+    blue = gather(table, colors >> 16 & 255)
+    return (
+        _combine(numbers, MIX, red, green, blue),
+        _combine(numbers, MIX + 1, red, green, blue),
+        _combine(numbers, MIX + 2, red, green, blue),
+    )
+
+
+@helper
+def curved(numbers: Array, value: Lanes, nudge: Lanes) -> Lanes:
+    """The curve at `value`, and then `nudge` further along its tangent."""
     third = convert(convert(reinterpret(value, np.int32), np.float32) * (1 / 3), np.int32)
     root = reinterpret(third + CUBE_ROOT_BIAS, np.float32)
     # One step of Halley's method, then one of Newton's, reach float32's precision.
     cube = root * root * root
     root = root * (cube + value + value) / (cube + cube + value)
-    root = multiply_add(value / (root * root) - root, 1 / 3, root)
-    toe = multiply_add(value, numbers[CURVE, 1], numbers[CURVE, 2])
+    root = multiply_add((value + nudge) / (root * root) - root, 1 / 3, root)
+    toe = multiply_add(value + nudge, numbers[CURVE, 1], numbers[CURVE, 2])
     return select(value > numbers[CURVE, 0], root, toe)
 
 
 @helper
-def convert_tile(colors: Lanes, space: Space, dims: int, values: Array, tile: int) -> None:
-    """Write the coordinates of packed colours to `values[tile]`. A fourth axis carries alpha."""
-    table, numbers = space
-    red = gather(table, colors & 255)
-    green = gather(table, colors >> 8 & 255)
-    blue = gather(table, colors >> 16 & 255)
-    first = _response(numbers, MIX, red, green, blue)
-    second = _response(numbers, MIX + 1, red, green, blue)
-    third = _response(numbers, MIX + 2, red, green, blue)
+def place_tile(
+    roots: tuple[Lanes, Lanes, Lanes],
+    alpha: Lanes,
+    space: Space,
+    dims: int,
+    values: Array,
+    tile: int,
+) -> None:
+    """Write the coordinates of curved responses to `values[tile]`. A fourth axis carries alpha."""
+    numbers, (first, second, third) = space.numbers, roots
     lightness = _combine(numbers, AXES, first, second, third)
     a = _combine(numbers, AXES + 1, first, second, third)
     b = _combine(numbers, AXES + 2, first, second, third)
@@ -153,13 +191,29 @@ def convert_tile(colors: Lanes, space: Space, dims: int, values: Array, tile: in
     easing = 2 / (1 + square_root(multiply_add(chroma, numbers[CURVE, 3], 1)))
     a, b = a * easing, b * easing
     if dims == 4:
-        alpha = convert(colors >> 24, np.float32) * (1 / 255)
         lightness = (lightness - numbers[GRAY, 0]) * alpha
         a, b = (a - numbers[GRAY, 1]) * alpha, (b - numbers[GRAY, 2]) * alpha
         store(values, (tile, 3, 0), alpha * numbers[GRAY, 3])
     store(values, (tile, 0, 0), lightness)
     store(values, (tile, 1, 0), a)
     store(values, (tile, 2, 0), b)
+
+
+@helper
+def opacity(colors: Lanes) -> Lanes:
+    return convert(colors >> 24, np.float32) * (1 / 255)
+
+
+@helper
+def convert_tile(colors: Lanes, space: Space, dims: int, values: Array, tile: int) -> None:
+    """Write the coordinates of packed colours to `values[tile]`."""
+    numbers, (first, second, third) = space.numbers, responses(colors, space)
+    roots = (
+        curved(numbers, first, -0.0),
+        curved(numbers, second, -0.0),
+        curved(numbers, third, -0.0),
+    )
+    place_tile(roots, opacity(colors), space, dims, values, tile)
 
 
 @kernel

@@ -9,7 +9,7 @@ from typing import IO, Any, NamedTuple
 from PIL import Image, UnidentifiedImageError
 
 from quantize.errors import BadImageError
-from quantize.files import bmp, cicp, inflate, tiff
+from quantize.files import apng, bmp, cicp, inflate, tiff
 from quantize.files.limits import check_pages
 
 ANIMATED_FORMATS = ("GIF", "PNG", "WEBP", "AVIF", "FLI")
@@ -78,7 +78,8 @@ def image_contents(image: Any, file: IO[bytes] | None = None) -> Contents:
     with suppress(ValueError):  # a GIF whose file is closed holds just the frame that was loaded
         animated = image.format in ANIMATED_FORMATS and image.is_animated
     if animated:
-        frames = list(range(image.n_frames))
+        # An APNG may open with a picture that only stands in for the animation.
+        frames = list(range(bool(getattr(image, "default_image", False)), image.n_frames))
     file = file or (getattr(image, "fp", None) if getattr(image, "tile", None) else None)
     if (
         file
@@ -86,8 +87,10 @@ def image_contents(image: Any, file: IO[bytes] | None = None) -> Contents:
         and any(tiff.pillow_misreads(_seek(image, n)) for n in frames)
     ):
         return _tiff_contents(file)
+    blends = animated and image.format == "PNG" and image.has_transparency_data
+    show = apng.Canvas(image, frames[0]).show if blends else partial(_seek, image)
     return Contents(
-        [partial(_seek, image, n) for n in frames],
+        [partial(show, n) for n in frames],
         image.format,
         pixels,
         animated,

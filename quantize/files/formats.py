@@ -13,13 +13,14 @@ class Format(NamedTuple):
     max_side: int = 2**31 - 1
     max_colors: int | None = None
     holds_pages: bool = False
+    holds_frames: bool = False
 
 
-PNG = Format("PNG", ("png",), 256)
-GIF = Format("GIF", ("gif",), 2, max_side=65535, max_colors=256)
+PNG = Format("PNG", ("png", "apng"), 256, holds_frames=True)
+GIF = Format("GIF", ("gif",), 2, max_side=65535, max_colors=256, holds_frames=True)
 TIFF = Format("TIFF", ("tif", "tiff"), 256, holds_pages=True)
 BMP = Format("BMP", ("bmp",), 1)
-WEBP = Format("WebP", ("webp",), 256, max_side=16383)
+WEBP = Format("WebP", ("webp",), 256, max_side=16383, holds_frames=True)
 FORMATS = {extension: kind for kind in (PNG, GIF, TIFF, BMP, WEBP) for extension in kind.extensions}
 LOSSY = {"jpg": "JPEG", "jpeg": "JPEG", "jfif": "JPEG", "avif": "AVIF", "heic": "HEIC"}
 
@@ -37,6 +38,13 @@ def named_format(name: str) -> Format:
     raise InvalidValueError(
         f"cannot write .{name} files; {remedy}" if name else f"the name has no extension; {remedy}"
     )
+
+
+def natural_format(source_format: str | None, pages: int, animated: bool) -> Format:
+    """What a file becomes if nobody says."""
+    if animated:
+        return {"GIF": GIF, "WEBP": WEBP}.get(source_format or "", PNG)
+    return TIFF if pages > 1 else PNG
 
 
 def format_of(path: PurePath) -> Format:

@@ -6,7 +6,7 @@ from typing import IO
 import deflate
 from PIL import Image
 
-from quantize.files.png import SIGNATURE, png_chunk
+from quantize.files.chunks import SIGNATURE, png_chunk
 
 # Smaller pictures gain nothing, and for larger ones the extra copies would set the peak memory.
 PIXELS = range(50_000, 4_000_000)

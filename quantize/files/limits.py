@@ -13,6 +13,12 @@ def too_large(what: str, factor: int = 1) -> TooLargeError:
     return TooLargeError(f"{what} more than the limit of {limit / 1e6:g} megapixels")
 
 
+def check_frames(count: int, pixels: int) -> None:
+    """An animation is held whole, so its frames count together."""
+    if Image.MAX_IMAGE_PIXELS is not None and count * pixels > 2 * Image.MAX_IMAGE_PIXELS:
+        raise too_large(f"its {count} frames together have")
+
+
 def check_pages(sizes: list[tuple[int, int]]) -> int:
     """The pixels of the largest page. Refuses pages at the size where Pillow would refuse one."""
     areas, limit = [width * height for width, height in sizes], Image.MAX_IMAGE_PIXELS

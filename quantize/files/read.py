@@ -17,7 +17,9 @@ from quantize.errors import (
     file_error,
 )
 from quantize.files import containers, pillow
+from quantize.files.animation import Timing, read_frames
 from quantize.files.arrays import from_array
+from quantize.files.formats import Format, natural_format
 from quantize.files.limits import too_large
 from quantize.files.resolution import stated_dpi
 from quantize.jit.lanes import Array
@@ -31,6 +33,7 @@ class Picture(NamedTuple):
     pixels: Array  # (H, W, 1, 3 or 4) uint8
     dpi: tuple[float, float] | None = None
     format: str | None = None  # Pillow's name for it
+    timing: Timing | None = None  # of an animation, whose frames lie one below the other
 
 
 @contextmanager
@@ -93,7 +96,7 @@ def is_array(source: object) -> bool:
 def read_pages(
     source: ImageSource, threads: int | None, frame: int | None = None
 ) -> Iterator[Picture]:
-    """Each page in turn, or only number `frame`. Only that way may the source be an animation."""
+    """Each page in turn, or only number `frame`. A whole animation is one page."""
     if is_array(source):
         if frame:
             raise InvalidValueError(f"there is no frame {frame}: an array is one picture")
@@ -108,10 +111,10 @@ def read_pages(
                 raise InvalidValueError(f"there is no frame {frame}: the last is {len(frames) - 1}")
             frames = [frames[frame]]
         elif contents.animated:
-            raise BadImageError(
-                f"it is an animation of {len(frames)} frames, and only still pictures can be "
-                "reduced; save the frames that you want as separate files"
-            )
+            pixels, dpi, timing = read_frames(contents, threads)
+            cleanup.close()
+            yield Picture(pixels, dpi, contents.format, timing)
+            return
         while frames:
             image = frames.pop(0)()
             pixels, swapped = pillow.to_array(image, contents.tags, image is not source, threads)
@@ -124,11 +127,13 @@ def read_pages(
             yield picture
 
 
-def peek(path: str) -> tuple[int, int]:
-    """The pixels of a file's largest page, and the number of pages, from its headers."""
+def peek(path: str) -> tuple[int, Format]:
+    """The pixels that a file needs at once, and its output's default format, from its headers."""
     with _explained(path), ExitStack() as cleanup:
         contents = _open(path, cleanup)
-        return contents.pixels, 1 if contents.animated else len(contents.frames)
+        count, animated = len(contents.frames), contents.animated
+        kind = natural_format(contents.format, count, animated)
+        return contents.pixels * (count if animated else 1), kind
 
 
 def rereadable(sources: Any) -> list[ImageSource]:

@@ -5,7 +5,13 @@ import stat
 from pathlib import Path
 
 from quantize.atomic import write_atomically
-from quantize.errors import FileError, FolderError, OutputExistsError, file_error
+from quantize.errors import FileError, FolderError, InvalidTypeError, OutputExistsError, file_error
+
+
+def as_path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise InvalidTypeError(f"a path is needed, not {type(path).__name__}")
+    return Path(path)
 
 
 def _holds(path: Path, data: bytes) -> bool:

@@ -44,8 +44,13 @@ class Unoptimized(JITCodeLibrary):
         seen.add(self)
         yield self._final_module
         for library in self._linking_libraries:
-            if isinstance(library, Unoptimized) and library not in seen:
+            if library in seen:
+                continue
+            if isinstance(library, Unoptimized):
                 yield from library.modules(seen)
+            elif library.name != "nrt":  # an operation that Numba itself writes in Python
+                seen.add(library)
+                yield library._get_module_for_linking()
 
 
 _helpers: set[FunctionType] = set()

@@ -19,6 +19,7 @@ from quantize.jit import helper, kernel
 from quantize.jit.lanes import (
     WIDTH,
     Array,
+    Lanes,
     bits,
     convert,
     gather,
@@ -50,6 +51,34 @@ class Entries(NamedTuple):
     size: int
 
 
+def as_entries(palette: Array, pixels: Pixels, space: Space) -> Entries:
+    """With a fourth axis if the palette or the pixels have any transparency."""
+    dims = 4 if min(pixels.faintest, int(palette.min())) < OPAQUE else 3
+    columns = opaque_columns = as_columns(to_space(palette, space, dims), np.float32)
+    if dims == 4:
+        opaque_columns = columns.copy()
+        opaque_columns[0, : len(palette)][palette < OPAQUE] = np.inf
+    return Entries(palette, columns, opaque_columns, len(palette))
+
+
+@helper
+def nearest_entries(
+    tile: Points, colors: Lanes, entries: Entries, reach: float
+) -> tuple[Lanes, Lanes]:
+    """The entries for a tile that stands for `colors`, and its squared distances to any entry."""
+    bound_tile(tile, 0)
+    labels, distances, _ = nearest_two(tile, 0, entries.columns, entries.size, reach, False)
+    if tile.dims == 4 and bits((colors >= OPAQUE) & (gather(entries.colors, labels) < OPAQUE)):
+        solid, _, _ = nearest_two(tile, 0, entries.opaque_columns, entries.size, np.inf, False)
+        labels = select(colors >= OPAQUE, solid, labels)
+    return labels, distances
+
+
+@helper
+def next_reach(distances: Lanes) -> float:
+    return 2.0 * largest(distances)
+
+
 class Memory(NamedTuple):
     """One thread's working storage."""
 
@@ -70,11 +99,7 @@ def _resolve(
     tile, table_bits = memory.tile, memory.table_bits
     colors = select(positions() < count, load(memory.missed_colors, 0), memory.missed_colors[0])
     convert_tile(colors, space, tile.dims, tile.values, 0)
-    bound_tile(tile, 0)
-    labels, distances, _ = nearest_two(tile, 0, entries.columns, entries.size, reach, False)
-    if tile.dims == 4 and bits((colors >= OPAQUE) & (gather(entries.colors, labels) < OPAQUE)):
-        solid, _, _ = nearest_two(tile, 0, entries.opaque_columns, entries.size, np.inf, False)
-        labels = select(colors >= OPAQUE, solid, labels)
+    labels, distances = nearest_entries(tile, colors, entries, reach)
     scrambled = colors * SCRAMBLE
     staged, table, places = memory.staged, memory.table, memory.missed_places
     store(staged, (0, 0), scrambled >> 32 - table_bits)
@@ -83,7 +108,7 @@ def _resolve(
     for lane in range(count):
         table[staged[0, lane]] = staged[1, lane]
         indices[places[lane]] = staged[2, lane]
-    return 2.0 * largest(distances)
+    return next_reach(distances)
 
 
 @kernel
@@ -143,17 +168,23 @@ def _count(indices: Array, start: int, stop: int, counts: Array) -> None:
         counts[indices[position] * COUNTERS] += 1
 
 
+def count_entries(indices: Array, k: int, threads: int | None = 1) -> Array:
+    """How many pixels each entry has."""
+    flat = indices.ravel()
+
+    def count(span: tuple[int, int]) -> Array:
+        _count(flat, *span, counts := np.zeros(k * COUNTERS, np.int64))
+        return counts.reshape(k, -1).sum(1)
+
+    return reduce(np.add, parallel_map(count, spans(len(flat), 8 * CHUNK_PIXELS), threads))
+
+
 def map_pixels(
     pixels: Pixels, palette: Array, space: Space, threads: int | None = 1
 ) -> tuple[Array, Array]:
     """Each pixel's entry in a packed palette, as (H, W), and how many pixels each entry got."""
     k, size = len(palette), max(pixels.size, WIDTH)
-    dims = 4 if min(pixels.faintest, int(palette.min())) < OPAQUE else 3
-    columns = opaque_columns = as_columns(to_space(palette, space, dims), np.float32)
-    if dims == 4:
-        opaque_columns = columns.copy()
-        opaque_columns[0, :k][palette < OPAQUE] = np.inf
-    entries = Entries(palette, columns, opaque_columns, k)
+    entries = as_entries(palette, pixels, space)
     indices = np.empty(size, np.uint8 if k <= 256 else np.uint16)
     table_bits = min(max(size.bit_length() - 3, MIN_TABLE_BITS), MAX_TABLE_BITS)
     memories: dict[int, Memory] = {}
@@ -167,7 +198,7 @@ def map_pixels(
                 np.empty(2 * WIDTH, np.uint32),
                 np.empty(2 * WIDTH, np.int64),
                 np.empty((3, WIDTH), np.uint32),
-                empty_points(WIDTH, dims),
+                empty_points(WIDTH, len(entries.columns)),
                 np.zeros(k * COUNTERS, np.int64),
             )
         _map(pixels, *span, space, entries, memory, indices)

@@ -7,7 +7,7 @@ for the fit they are lifted far along the alpha axis, where they share no cluste
 import numpy as np
 
 from quantize.color.pixels import OPAQUE, TRANSPARENT
-from quantize.color.spaces import GRAY, Space
+from quantize.color.spaces import GRAY, Space, to_space
 from quantize.jit.lanes import Array
 from quantize.palettes.histogram import Histogram
 
@@ -44,3 +44,10 @@ def lift(values: Array, first: int, space: Space) -> None:
     """Lift tiled points from position `first` on."""
     tile, lane = divmod(first, values.shape[2])
     values[tile, 3, lane:] = values[tile + 1 :, 3] = LIFTED * space.numbers[GRAY, 3]
+
+
+def lifted(colors: Array, space: Space, dims: int) -> Array:
+    """The (n, dims) coordinates that packed colours have in a fit."""
+    coordinates = to_space(colors, space, dims)
+    coordinates[colors >= OPAQUE, 3:] = LIFTED * space.numbers[GRAY, 3]
+    return coordinates

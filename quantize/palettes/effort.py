@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 
 class Effort(NamedTuple):
-    samples: int  # pixels looked at
+    samples: int  # pixels looked at, before `sample_size` scales them
     cells: int  # points that the search runs on
     cycles: int  # of breathing
     moves: int  # Lloyd passes in each half of a cycle
@@ -54,7 +54,7 @@ def plan(level: int, k: int, pixels: int, colors: int) -> Effort:
     cells = base.cells * entries**CELLS_EXPONENT * scale**0.5
     cycles = base.cycles * min(scale, variety, MAX_CYCLES_SCALE)
     return Effort(
-        sample_size(level, k, pixels),
+        base.samples,
         max(round(cells), MIN_CELLS_PER_COLOR * k, MIN_CELLS),
         int(cycles),
         base.moves,

@@ -8,7 +8,7 @@ from quantize.cluster.breathing import STRIDE, breathe
 from quantize.cluster.lloyd import Clustering
 from quantize.cluster.points import Points, bound_tiles, empty_points
 from quantize.cluster.seeding import Draws, seed
-from quantize.color.pixels import OPAQUE, TRANSPARENT, unpack
+from quantize.color.pixels import OPAQUE, TRANSPARENT, pack, unpack
 from quantize.color.spaces import Space, convert_into, from_space, named_space
 from quantize.errors import InvalidValueError
 from quantize.jit.lanes import Array
@@ -72,15 +72,31 @@ def _points(histogram: Histogram, space: Space, k: int, effort: Effort) -> tuple
     return points, merge_cells(histogram.codes, points, effort.cells)
 
 
-def _cluster(survey: Survey, options: Options) -> Array:
-    histogram, k, space = survey.histogram, options.k, named_space(options.space)
-    fixed = int(histogram.colors[0] == TRANSPARENT)
-    if fixed == k:
-        raise InvalidValueError("k must be at least 2 for a picture with transparent areas")
+def kept_colors(options: Options) -> Array:
+    """The entries that `keep` asks for, packed, as they are matched."""
+    kept = np.array(options.keep, np.uint8).reshape(-1, 4).view(np.uint32).ravel()
+    if options.measured and options.palette:
+        places = (pack(options.palette.colors) == kept[:, None]).argmax(1)
+        return np.unique(pack(options.measured.colors)[places])
+    return kept
+
+
+def _cluster(survey: Survey, options: Options, kept: Array) -> Array:
+    histogram, k, space = survey.histogram, options.colors, named_space(options.space)
+    given = np.append(np.uint32(TRANSPARENT), kept) if histogram.colors[0] == TRANSPARENT else kept
+    if k < (needed := len(given) + (not len(kept))):
+        also = " and these kept colours" if len(kept) else ""
+        raise InvalidValueError(
+            f"k must be at least {needed} for a picture with transparent areas{also}"
+        )
+    if (fixed := len(given)) == k:
+        return given
     effort = plan(options.effort, k, survey.pixels, len(histogram.colors))
     colors, cells = _points(histogram, space, k, effort)
 
-    start, capacity = np.zeros((fixed, colors.dims)), k + k // CENTERS_PER_BREATH + 2
+    start, capacity = np.zeros((0, colors.dims)), k + k // CENTERS_PER_BREATH + 2
+    if fixed:
+        start = alpha.lifted(given, space, int(colors.dims))
     search = Clustering(cells, start, capacity=capacity, fixed=fixed, threads=options.threads)
     seed(search, k, options.init, draws := Draws(options.seed))
     if options.method == "lloyd":
@@ -88,16 +104,24 @@ def _cluster(survey: Survey, options: Options) -> Array:
     else:
         _minibatch(search, colors, effort, draws)
     protect(search, survey.landmarks, survey.pixels, space)
-    if options.method == "lloyd":
-        search = Clustering(colors, search.centers, fixed=search.fixed, threads=options.threads)
-        search.run(effort.final_moves, stride=STRIDE)
+    if restricted := options.bits or options.palette:
+        from quantize.palettes.allowed import best_allowed, nearest_allowed
 
-    palette = from_space(search.centers, space)
+        palette = best_allowed(search, space, options)
+    else:
+        if options.method == "lloyd":
+            search = Clustering(colors, search.centers, fixed=search.fixed, threads=options.threads)
+            search.run(effort.final_moves, stride=STRIDE)
+        palette = from_space(search.centers, space)
+        palette[:fixed] = given
+
     if palette.max() < OPAQUE <= histogram.colors.max():
         # Opaque pixels were too few to win an entry, but must have one.
         solid = histogram.colors >= OPAQUE
-        spare = fixed + search.cluster_sums()[1][fixed:].argmin()
-        palette[spare] = histogram.colors[solid][histogram.counts[solid].argmax()]
+        commonest = histogram.colors[solid][[histogram.counts[solid].argmax()]]
+        if restricted:
+            return np.append(palette[: k - 1], nearest_allowed(commonest, options))
+        palette[fixed + search.cluster_sums()[1][fixed:].argmin()] = commonest[0]
     return palette
 
 
@@ -107,6 +131,14 @@ def in_order(palette: Array) -> Array:
 
 
 def fit_palette(survey: Survey, options: Options) -> Array:
-    """min(k, distinct colours) packed entries. Rounding can leave some unused; see `repair`."""
-    colors = survey.histogram.colors
-    return in_order(colors if len(colors) <= options.k else _cluster(survey, options))
+    """At most k packed entries. Rounding can leave some unused; see `repair`."""
+    colors, kept = survey.histogram.colors, kept_colors(options)
+    if len(kept) and len(colors) <= options.colors:
+        colors = np.union1d(colors, kept)
+    if len(colors) > options.colors:
+        return in_order(_cluster(survey, options, kept))
+    if options.bits or options.palette:
+        from quantize.palettes.allowed import nearest_allowed
+
+        colors = nearest_allowed(colors, options)
+    return in_order(colors)

@@ -15,7 +15,7 @@ from quantize.cluster.nearest import nearest_rows
 from quantize.color.pixels import BLACK, OPAQUE, WHITE, is_soft
 from quantize.color.spaces import GRAY, OKLAB_GLARE, Space, from_space, oklab, to_space
 from quantize.jit.lanes import Array
-from quantize.palettes.alpha import lift
+from quantize.palettes.alpha import lifted
 from quantize.palettes.landmarks import Landmarks
 
 MIN_VIVID_CHROMA = 0.1
@@ -64,9 +64,7 @@ class Guard:
         before, fixed = clustering.centers, clustering.fixed
         if fixed == clustering.k:
             return False
-        center = to_space(np.array([color], np.uint32), self.space, before.shape[1])
-        if before.shape[1] == 4:
-            lift(center[:, :, None], 0, self.space)
+        center = lifted(np.array([color], np.uint32), self.space, before.shape[1])
         clustering.centers = np.concatenate([before[:fixed], center, before[fixed:]])
         clustering.fixed += 1
         clustering.assign()
@@ -113,7 +111,7 @@ def protect(clustering: Clustering, landmarks: Landmarks, pixels: int, space: Sp
         return
     guard = Guard(clustering, space)
     for pure in WHITE, BLACK:
-        if pure in landmarks.colors:
+        if pure in landmarks.colors and pure not in guard.palette[: clustering.fixed]:
             guard.pin(pure)
     looks, shares = _looks(landmarks.colors), landmarks.areas / pixels
     strictness = min(max((SCARCE_ENTRIES / clustering.k) ** 0.25, 0.5), 1)

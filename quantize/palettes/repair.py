@@ -10,8 +10,15 @@ from quantize.palettes.fit import in_order
 from quantize.palettes.histogram import Histogram
 
 
-def use_every_entry(palette: Array, histogram: Histogram, space: Space) -> Array:
-    """A palette of the same size whose every entry is the nearest to some colour of the image.
+def idle_entries(palette: Array, counts: Array, kept: Array) -> Array:
+    """The entries that got no pixel, but for one of each kept colour."""
+    idle = counts == 0
+    idle[(palette == kept[:, None]).argmax(1)] = False
+    return np.flatnonzero(idle)
+
+
+def use_every_entry(palette: Array, histogram: Histogram, space: Space, kept: Array) -> Array:
+    """A palette of the same size whose every entry is kept, or the nearest to some colour.
 
     An idle entry becomes the costliest colour. That colour then uses it for good, so this ends.
     """
@@ -19,7 +26,7 @@ def use_every_entry(palette: Array, histogram: Histogram, space: Space) -> Array
     pixels, coordinates = as_pixels(unpack(colors)[None]), to_space(colors, space, 4)
     while True:
         labels, counts = map_pixels(pixels, palette, space)
-        idle = np.flatnonzero(counts == 0)
+        idle = idle_entries(palette, counts, kept)
         if not len(idle):
             if np.array_equal(ordered := in_order(palette), palette):
                 return palette

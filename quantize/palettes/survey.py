@@ -67,14 +67,14 @@ def _busy_share(pixels: Pixels, probes: int) -> float:
 
 
 def _masking(options: Options) -> int:
-    if options.protect and options.space == "oklab" and options.k <= MAX_BANDING_ENTRIES:
-        return max(MIN_MASKING, MASKING_PER_ENTRY * options.k)
+    if options.protect and options.space == "oklab" and options.colors <= MAX_BANDING_ENTRIES:
+        return max(MIN_MASKING, MASKING_PER_ENTRY * options.colors)
     return 0
 
 
 def _sample(pixels: Pixels, options: Options) -> Histogram:
     count = partial(count_colors, pixels, threads=options.threads, masking=_masking(options))
-    stride = round(pixels.size / sample_size(options.effort, options.k, pixels.size))
+    stride = round(pixels.size / sample_size(options.effort, options.colors, pixels.size))
     if stride <= 1:
         return count(1)
     busy = _busy_share(pixels, PROBES)
@@ -82,7 +82,7 @@ def _sample(pixels: Pixels, options: Options) -> Histogram:
     if busy < PLAIN_BUSY_SHARE and (stride := int(stride * busy / PLAIN_BUSY_SHARE)) <= 1:
         return count(1)
     histogram = count(stride)
-    if len(histogram.colors) <= MIN_COLORS_PER_ENTRY * options.k:
+    if len(histogram.colors) <= MIN_COLORS_PER_ENTRY * options.colors:
         return count(1)
     return _with_alpha_extremes(histogram, pixels)
 
@@ -103,7 +103,15 @@ def _with_common_extremes(found: Landmarks, histogram: Histogram, pixels: int) -
 def survey_image(pixels: Pixels, options: Options, *, alone: bool) -> Survey:
     """`alone` says that no other picture will share the palette."""
     histogram = _sample(pixels, options)
-    if options.protect and not (alone and len(histogram.colors) <= options.k):
+    if options.weights is not None:
+        from quantize.palettes.weights import weighted, without_unweighted
+
+        samples = sample_size(options.effort, options.colors, pixels.size)
+        histogram = weighted(histogram, pixels, options.weights, samples)
+        pixels = without_unweighted(pixels, options.weights, options.threads)
+    if options.protect and not (
+        alone and len(histogram.colors) + len(options.keep) <= options.colors
+    ):
         found = _with_common_extremes(
             find_landmarks(pixels, options.threads), histogram, pixels.size
         )

@@ -1,0 +1,1 @@
+"""From results to the bytes of picture files."""
