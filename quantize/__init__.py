@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from quantize.errors import QuantizeError
     from quantize.model import Palette
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Outcome",
     "Palette",

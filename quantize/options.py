@@ -87,6 +87,8 @@ class Options:
     transparent_color: Color | None = None
     seed: int = 0
     threads: int | None = None
+    # In place, a second run would judge quality against the first run's result, and lose more.
+    spare_reduced: bool = False
     tick: Callable[[], object] = bool  # called after each stage; `bool` does nothing, and pickles
 
     @classmethod

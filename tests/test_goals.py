@@ -98,3 +98,14 @@ def test_progress_rises_to_one():
     seen = []
     quantize(SMALL, quality=50, progress=seen.append)
     assert len(seen) > 3 and seen == sorted(seen) and 0 < seen[0] < seen[-1] == 1
+
+
+@pytest.mark.parametrize(
+    "goal", [("--quality", 60), ("--max-size", "15k"), ("--dither", "fs", "-k", 9)]
+)
+def test_a_second_run_in_place_loses_no_more(in_scratch, goal):
+    (path := in_scratch / "a.png").write_bytes(original := encoded(SMALL))
+    command("a.png", "--in-place", *goal)
+    first = path.read_bytes()
+    assert command("a.png", "--in-place", *goal).returncode == 0
+    assert path.read_bytes() == first != original

@@ -64,10 +64,25 @@ def _source(job: Job, path: Path) -> bytes | Path:
     return path.read_bytes() if path.is_fifo() else path
 
 
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except OSError as cause:
+        raise file_error(cause, "cannot be read") from None
+
+
 def _produce(job: Job, task: Task) -> Outcome:
     options, rules, path = task.options, task.rules, task.path(job.source)
     source = _source(job, path)
-    options = replace(options, format=job.extension or rules.format)
+    size = len(source) if isinstance(source, bytes) else _size(path)
+    if (
+        rules.in_place
+        and options.max_bytes
+        and options.quality is None
+        and size <= options.max_bytes
+    ):
+        return Outcome(Path(job.source), status="skipped", reason="it is within the size already")
+    options = replace(options, format=job.extension or rules.format, spare_reduced=rules.in_place)
     document = reduce_document(
         read_pages(source, options.threads), options, task.palette, measure=True
     )
@@ -76,7 +91,6 @@ def _produce(job: Job, task: Task) -> Outcome:
         raise InvalidValueError(f"it is really a {document.source_format} file, and {NOT_IN_PLACE}")
     data = document.to_bytes(kind)
     frames = pages[0].frames if isinstance(pages[0], Animation) else pages[:1]
-    size = len(source) if isinstance(source, bytes) else path.stat().st_size
     height, width = pages[0].indices.shape
     outcome = Outcome(
         Path(job.source),

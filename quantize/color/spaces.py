@@ -113,10 +113,10 @@ def oklab(glare: float = 0, stretch: Any = ((1, 0), (0, 1)), easing: float = 0) 
 
 
 @cache
-def linear_light() -> Space:
+def linear_light(chroma: float = LIGHT_CHROMA) -> Space:
     """Luminance and two opponent axes, in which colours mix as light does."""
-    chroma = LIGHT_CHROMA * np.dot(OKLAB_AXES[1:], OKLAB_CONES)
-    return _space(LINEAR, np.eye(3), STRAIGHT, np.array([XYZ_FROM_RGB[1], *chroma]))
+    opponents = chroma * np.dot(OKLAB_AXES[1:], OKLAB_CONES)
+    return _space(LINEAR, np.eye(3), STRAIGHT, np.array([XYZ_FROM_RGB[1], *opponents]))
 
 
 @cache

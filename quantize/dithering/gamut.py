@@ -30,9 +30,10 @@ from quantize.jit.lanes import (
 
 SPACING = 17
 SIDE = 255 // SPACING + 1
-STEPS = 100
-# A palette with no light gray tints everything, so keeping hues would only darken the picture.
-HUE_WEIGHT, TINTED_HUE_WEIGHT, GRAY_SATURATION = 8.0, 1.0, 0.06
+STEPS = 48
+# The weight of chroma, on top of that the weight of hue, and the times that hue is corrected.
+# A palette with no light gray tints everything, so there these would only darken the picture.
+WEIGHTS, TINTED_WEIGHTS, GRAY_SATURATION = (2.0, 2.5, 1), (0.6, 1.0, 0), 0.06
 # Interpolation blurs the gamut's edge by about this many levels, so smaller moves are not made.
 BLUR = 5
 MAX_CORNERS, DIRECTIONS = 32, 400
@@ -58,26 +59,30 @@ def _corners(palette: Array) -> Array:
     return palette[np.unique(np.einsum("ka,ad->dk", points, [height, *directions]).argmax(1))]
 
 
-def _hue_weight(points: Array) -> float:
+def _has_light_gray(palette: Array) -> bool:
+    points = to_space(palette, linear_light())
     light = points[points[:, 0] >= points[:, 0].max() / 2]
-    has_gray = (np.hypot(light[:, 1], light[:, 2]) <= GRAY_SATURATION * light[:, 0]).any()
-    return HUE_WEIGHT if has_gray else TINTED_HUE_WEIGHT
+    return bool((np.hypot(light[:, 1], light[:, 2]) <= GRAY_SATURATION * light[:, 0]).any())
 
 
 @lru_cache(maxsize=16)
 def gamut_grid(packed: bytes) -> Array:
     """For each colour of the grid, the packed colour that stands in for it. Alpha is ignored."""
     palette = np.frombuffer(packed, np.uint32)
-    light, corners = linear_light(), _corners(np.unique(palette[palette > 0] | np.uint32(OPAQUE)))
+    solid = np.unique(palette[palette > 0] | np.uint32(OPAQUE))
+    chroma, hue_weight, corrections = WEIGHTS if _has_light_gray(solid) else TINTED_WEIGHTS
+    light, corners = linear_light(chroma), _corners(solid)
     levels = np.indices((SIDE,) * 3, np.uint8)[::-1].reshape(3, -1).T * np.uint8(SPACING)
     colors = np.resize(pack(levels), padded(len(levels)))
-    start, _ = nearest_rows(to_space(colors, light), points := to_space(corners, light))
-    _project(
-        new_mixer(corners, hue_weight=_hue_weight(points)),
-        colors,
-        start,
-        reached := np.empty((4, len(colors)), np.float32),
-    )
+    wanted = to_space(colors, light)
+    start, _ = nearest_rows(wanted, to_space(corners, light))
+    mixer = new_mixer(corners, light, hue_weight=hue_weight)
+    hues = wanted[:, 1:].T / np.maximum(np.hypot(wanted[:, 1], wanted[:, 2]), 1e-6)
+    _project(mixer, colors, start, reached := np.empty((4, len(colors)), np.float32))
+    # From far away, a pale colour of the wrong hue seems close. From nearby it does not.
+    for _ in range(corrections):
+        reached[1:3] = hues * np.maximum((reached[1:3] * hues).sum(0), 0)
+        _project(mixer, from_space(reached.T, light), start, reached)
     return from_space(reached.T, light)
 
 

@@ -1,6 +1,6 @@
 """Finds shares of palette entries whose light, mixed, comes closest to a colour.
 
-It minimises the squared distance in linear light, with a change of hue perhaps counted extra, by pairwise
+It minimises the squared distance in linear light, where hue can count extra, by pairwise
 Frank-Wolfe steps. A step moves weight from the worst entry in the mix to the one that can take
 most of it, which is a close neighbour, so patterns stay calm. Cost: two passes over the entries.
 """
@@ -11,7 +11,7 @@ import numpy as np
 
 from quantize.cluster.nearest import as_columns
 from quantize.color.pixels import OPAQUE
-from quantize.color.spaces import Space, convert_tile, linear_light, to_space
+from quantize.color.spaces import Space, convert_tile, to_space
 from quantize.jit import helper
 from quantize.jit.lanes import (
     WIDTH,
@@ -33,6 +33,8 @@ from quantize.jit.lanes import (
 GRAY_CHROMA = 0.005
 # Puts every entry that is not opaque out of an opaque pixel's reach.
 OPAQUE_ALPHA_WEIGHT, OPAQUE_BARRIER = 1e12, 1e3
+# After these, a step goes to the entry that gains most, however far: that converges sooner.
+CLOSE_STEPS = 4
 SETTLED = 1e-9
 
 
@@ -48,8 +50,10 @@ class Mixer(NamedTuple):
     hue_weight: float
 
 
-def new_mixer(palette: Array, *, least: float = 0.0, hue_weight: float = 0.0) -> Mixer:
-    k, light = len(palette), linear_light()
+def new_mixer(
+    palette: Array, light: Space, *, least: float = 0.0, hue_weight: float = 0.0
+) -> Mixer:
+    k = len(palette)
     axes = tuple(as_columns(to_space(palette, light, 4), np.float32))
     tile = np.empty((1, 4, WIDTH), np.float32)
     return Mixer(
@@ -82,7 +86,7 @@ def mix(mixer: Mixer, count: int, colors: Lanes, start: Lanes, gain: Lanes, step
     for slot in range(count):
         store(shares, (slot, 0), select(start == chosen[slot], splat(1, np.float32), 0))
 
-    for _ in range(steps):
+    for step in range(steps):
         turn = red * hue_red + yellow * hue_yellow
         red_pull, yellow_pull = red + turn * hue_red, yellow + turn * hue_yellow
         lowest, giver, spare = splat(np.inf, np.float32), start, splat(0, np.float32)
@@ -109,7 +113,11 @@ def mix(mixer: Mixer, count: int, colors: Lanes, start: Lanes, gain: Lanes, step
             its_cost = multiply_add(d_alpha * alpha_weight, d_alpha, d_y * d_y)
             its_cost = multiply_add(d_red, d_red, multiply_add(d_hue, d_hue, its_cost))
             its_cost = multiply_add(d_yellow, d_yellow, its_cost)
-            better = (its_pull * cost > pull * its_cost) & (its_cost < OPAQUE_BARRIER)
+            if step < CLOSE_STEPS:
+                better = its_pull * cost > pull * its_cost
+            else:
+                better = its_pull * maximum(its_pull, 0) * cost > pull * pull * its_cost
+            better &= its_cost < OPAQUE_BARRIER
             pull, cost = select(better, its_pull, pull), select(better, its_cost, cost)
             taker = select(better, entry, taker)
 

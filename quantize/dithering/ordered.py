@@ -31,6 +31,8 @@ CHUNK_PIXELS = 1 << 16
 # Up to here any entry can join a mix. In larger palettes the neighbours are enough.
 FEW_ENTRIES = 16
 EXACT_STEPS, ROUGH_STEPS = 16, 3
+# With this, the axes have like ranges, and a mix settles in few steps.
+EVEN_CHROMA = 2.0
 
 
 @helper
@@ -105,7 +107,10 @@ def pattern(
     threads: int | None,
 ) -> Array:
     """(H, W) indices. An entry that would have less than about the share `least` is left out."""
-    steps = ROUGH_STEPS if least or len(palette) > FEW_ENTRIES else EXACT_STEPS
+    rough = least or len(palette) > FEW_ENTRIES
+    steps, light = (
+        (ROUGH_STEPS, linear_light()) if rough else (EXACT_STEPS, linear_light(EVEN_CHROMA))
+    )
     # Mixes are laid out from dark to light, or the pattern would flip where the nearest changes.
     order = to_space(palette, linear_light(), 4)[:, 0].argsort(kind="stable")
     ranked, size = palette[order], max(pixels.size, WIDTH)
@@ -117,7 +122,10 @@ def pattern(
     renumbered = order.astype(indices.dtype)
 
     def pick(span: tuple[int, int]) -> None:
-        mixer, marks = new_mixer(ranked, least=least), np.zeros(padded(len(palette)), np.uint8)
+        mixer, marks = (
+            new_mixer(ranked, light, least=least),
+            np.zeros(padded(len(palette)), np.uint8),
+        )
         _pick(pixels, *span, nearest, gains, gamut, mixer, partners, marks, steps, table, indices)
         indices[slice(*span)] = renumbered.take(indices[slice(*span)])
 

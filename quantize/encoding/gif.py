@@ -22,18 +22,21 @@ MAX_FIELD = 0xFFFF
 # Browsers show a frame of less than two hundredths for ten.
 SHORTEST_DELAY = 2
 # A shorter stretch of unchanged pixels breaks more strings than it saves.
-MIN_SKIPPED_RUN = 6
+# How short depends on the content, so a frame is tried several ways as far as time allows.
+SKIPPED_RUNS, TRIED_PIXELS = (6, 1, 40, 1 << 40), 12_000_000
 
 
 @kernel
-def _spell(indices: Array, unchanged: Array, skip: int, first: Array, other: Array) -> None:
+def _spell(
+    indices: Array, unchanged: Array, skip: int, least: int, first: Array, other: Array
+) -> None:
     """Each pixel's two spellings: an unchanged one may be its own index or the transparent one."""
     run = 0
     for at in range(len(indices)):
         first[at], other[at] = indices[at], skip if unchanged[at] else indices[at]
         run = (run + 1) * unchanged[at]
-        if run >= MIN_SKIPPED_RUN:
-            for back in range(MIN_SKIPPED_RUN if run == MIN_SKIPPED_RUN else 1):
+        if run >= least:
+            for back in range(least if run == least else 1):
                 first[at - back], other[at - back] = skip, indices[at - back]
 
 
@@ -53,25 +56,42 @@ def _transparent_index(patch: Patch, needed: bool) -> int | None:
         return None
     if (k := len(patch.colors)) < 1 << _table_bits(k):
         return k
-    unused = np.flatnonzero(count_entries(patch.indices[~patch.unchanged], k) == 0)
+    unused = np.flatnonzero(
+        count_entries(np.where(patch.unchanged, np.uint16(k), patch.indices), k + 1)[:k] == 0
+    )
     return int(unused[0]) if len(unused) else k if k < MAX_INDEXED else None
 
 
-def _frame(
-    patch: Patch, delay: int, rgb: Array, main_table: bytes, animated: bool, see_through: bool
+def _compressed(
+    indices: Array, unchanged: Array, skip: int | None, depth: int, runs: Sequence[int]
 ) -> bytes:
-    first = other = indices = np.ascontiguousarray(patch.indices)
+    if skip is None or not unchanged.any():
+        return lzw.compress(indices, indices, depth)
+    ways, (first, other) = [], np.empty((2, indices.size), np.uint8)
+    for least in runs:
+        _spell(indices.ravel(), unchanged.ravel(), skip, least, first, other)
+        ways.append(lzw.compress(first, other, depth))
+    return min(ways, key=len)
+
+
+def _frame(
+    patch: Patch,
+    delay: int,
+    rgb: Array,
+    main_table: bytes,
+    animated: bool,
+    see_through: bool,
+    runs: Sequence[int],
+) -> bytes:
+    indices = np.ascontiguousarray(patch.indices)
     skip = _transparent_index(patch, see_through)
-    if skip is not None and patch.unchanged.any():
-        first, other = np.empty((2, indices.size), np.uint8)
-        _spell(indices.ravel(), patch.unchanged.ravel(), skip, first, other)
     bits = _table_bits(max(len(patch.colors), (skip or 0) + 1))
     table = b"" if main_table.startswith(_table(rgb, bits)) else _table(rgb, bits)
     flags = (WIPE if patch.wiped else LEAVE) << 2 | (skip is not None)
     control = struct.pack("<3sBHBx", b"\x21\xf9\x04", flags, delay, skip or 0)
     place = patch.left, patch.top, *indices.shape[::-1]
     descriptor = struct.pack("<c4HB", b",", *place, HAS_TABLE | bits - 1 if table else 0)
-    data = lzw.compress(first, other, max(bits, 2))
+    data = _compressed(indices, patch.unchanged, skip, max(bits, 2), runs)
     return b"".join([control * (animated or skip is not None), descriptor, table, data])
 
 
@@ -115,7 +135,8 @@ def encode_gif(image: IndexedImage, threads: int | None) -> bytes:
     # Some readers wipe to an opaque colour, unless every frame names a transparent index.
     see_through = any(table.shape[1] == 4 for table in colors)
     jobs = list(zip(patches(frames, wipes=True), _delays(movie.durations), colors, strict=True))
+    runs = SKIPPED_RUNS[: max(TRIED_PIXELS // sum(job[0].indices.size for job in jobs), 1)]
     parts += parallel_map(
-        lambda job: _frame(*job, main_table, animated, see_through), jobs, threads
+        lambda job: _frame(*job, main_table, animated, see_through, runs), jobs, threads
     )
     return b"".join([*parts, b";"])

@@ -7,7 +7,7 @@ from quantize.jit.lanes import Array
 
 MAX_CODE_BITS = 12
 CODES = 1 << MAX_CODE_BITS
-BLOCK_BYTES = 255
+BLOCK_BYTES, CHECKED_BYTES = 255, 200
 
 
 @kernel
@@ -21,6 +21,7 @@ def _compress(
     clear, count = 1 << depth, len(first)
     free, width = clear + 2, depth + 1
     held, held_bits, written, at = clear, width, 0, 0
+    start = cleared = checked = checked_at = 0
     while at < count:
         code, key = int(first[at]), 0
         at += 1
@@ -37,9 +38,13 @@ def _compress(
             children[key], keys[free] = free, key
             width += free == 1 << width
             free += 1
-        else:
-            held, held_bits = held | clear << held_bits, held_bits + width
-            free, width = clear + 2, depth + 1
+            checked, checked_at = written, at
+        elif written - checked > CHECKED_BYTES:
+            # A full table is kept while it does better than it did on average since it was empty.
+            if (written - checked) * (at - start) > (written - cleared) * (at - checked_at):
+                held, held_bits = held | clear << held_bits, held_bits + width
+                free, width, start, cleared = clear + 2, depth + 1, at, written
+            checked, checked_at = written, at
         if at == count:
             held, held_bits = held | (clear + 1) << held_bits, held_bits + width + 7
         while held_bits >= 8:

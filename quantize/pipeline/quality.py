@@ -52,7 +52,8 @@ def reach_quality(subject: Subject, options: Options) -> Page:
         fewest_colors([subject], options) - 1,
         min(most_colors([best]), options.colors),
     )
-    if jury.rate([best]) < options.quality > 0:
+    rating = jury.rate([best])
+    if max(rating, 0) < options.quality or (options.spare_reduced and rating == 100):
         return best
     while enough - too_few > 1:
         k = min(max(round((enough * max(too_few, 1)) ** 0.5), too_few + 1), enough - 1)
