@@ -1,11 +1,6 @@
 """Runs quantize and its peers side by side on folders of pictures, and writes Markdown tables."""
 
 import os
-
-# Some machines set these, which slows the BLAS that scikit-learn uses.
-os.environ.pop("OPENBLAS_CORETYPE", None)
-os.environ.pop("OPENBLAS_L2_SIZE", None)
-
 import sys
 import tempfile
 from functools import partial

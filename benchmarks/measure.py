@@ -13,6 +13,10 @@ from pathlib import Path
 
 import numpy as np
 
+# Some machines set these, which slows the BLAS that peers use. It reads them as it loads.
+if any([os.environ.pop(name, None) for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")]):  # noqa: C419
+    os.execv(sys.executable, sys.orig_argv)
+
 # A child's peak memory starts at its parent's, so it is started from a small process.
 PEAK_MEMORY = """
 import resource, subprocess, sys

@@ -7,6 +7,7 @@ from concurrent.futures import Executor
 from quantize.api import Colors
 from quantize.batch.outcome import Outcome
 from quantize.batch.plan import STREAM, plan_jobs
+from quantize.batch.reduction import Reduction
 from quantize.batch.rules import Rules
 from quantize.batch.run import run_jobs
 from quantize.errors import InvalidTypeError
@@ -66,6 +67,7 @@ def quantize_files(
     rules = Rules(
         format, patterns, force, skip_existing, dry_run, only_smaller, in_place, shared_palette
     )
+    rules.check_against(options)
     if executor is not None and not isinstance(executor, Executor):
         raise InvalidTypeError(
             "executor must be a concurrent.futures.Executor; "
@@ -73,5 +75,5 @@ def quantize_files(
         )
     many = isinstance(inputs, Iterable) and not isinstance(inputs, str)
     names = list(map(_name, inputs if many else [inputs]))  # type: ignore[arg-type]
-    jobs = plan_jobs(names, None if output is None else _name(output), options, rules)
-    return run_jobs(jobs, options, rules, executor)
+    jobs = plan_jobs(names, None if output is None else _name(output), options.tag, rules)
+    return run_jobs(jobs, Reduction(shared_palette), options, rules, executor)

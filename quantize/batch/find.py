@@ -10,10 +10,9 @@ from typing import NamedTuple
 
 from quantize.errors import MissingFileError, QuantizeError, file_error
 
-PICTURE_NAME = re.compile(
+PICTURE_NAME = (
     r"\.(a?png|avif|bmp|dib|gif|hei[cf]|ico|j2k|jfif|jp[2efgx]|jpeg|mpo|p[bgnp]m|pcx|qoi|tga"
-    r"|tiff?|webp)$",
-    re.IGNORECASE,
+    r"|tiff?|webp)$"
 )
 
 
@@ -57,6 +56,7 @@ def _walk(
     relative: str,
     patterns: set[Pattern],
     exclude: tuple[str, ...],
+    wanted: re.Pattern[str],
     avoid: frozenset[str],
 ) -> Iterator[Found]:
     """`avoid` holds the real paths of output folders, and of those that lead here.
@@ -77,13 +77,15 @@ def _walk(
         linked = entry.is_symlink()
         if os.path.isdir(path) if linked else entry.is_dir():
             if (real := os.path.realpath(path)) not in avoid:
-                yield from _walk(path, inside + os.sep, left, exclude, avoid | {real})
+                yield from _walk(path, inside + os.sep, left, exclude, wanted, avoid | {real})
         # A broken link to a picture is kept, so that it is reported.
-        elif () in left and PICTURE_NAME.search(entry.name) and (linked or entry.is_file()):
+        elif () in left and wanted.search(entry.name) and (linked or entry.is_file()):
             yield Found(path, inside)
 
 
-def _search(given: str, prefix: str, exclude: tuple[str, ...], outputs: set[str]) -> list[Found]:
+def _search(
+    given: str, prefix: str, exclude: tuple[str, ...], outputs: set[str], wanted: re.Pattern[str]
+) -> list[Found]:
     base, pattern, is_folder = given, PurePath().parts, os.path.isdir(given)
     if not is_folder:
         parts = PurePath(given).parts
@@ -93,18 +95,21 @@ def _search(given: str, prefix: str, exclude: tuple[str, ...], outputs: set[str]
         base, pattern, prefix = os.path.join("", *parts[:depth]), parts[depth:], ""
     real = Path(os.path.realpath(base))
     avoid = frozenset([*outputs, *map(str, [real, *real.parents])])
-    found = _walk(base, prefix, {pattern}, exclude, avoid)
+    found = _walk(base, prefix, {pattern}, exclude, wanted, avoid)
     return [item._replace(folder=given) for item in found] if is_folder else list(found)
 
 
 def find_pictures(
-    inputs: list[str], exclude: tuple[str, ...], outputs: set[str]
+    inputs: list[str], exclude: tuple[str, ...], outputs: set[str], arrays: bool = False
 ) -> Iterator[Found]:
     """Pictures in a fixed order, leaving out whatever lies in `outputs`, which are real paths."""
+    wanted = re.compile(PICTURE_NAME + r"|\.npy$" * arrays, re.IGNORECASE)
     for given in inputs:
         name = os.path.basename(os.path.abspath(given))
         if os.path.isdir(given) or is_pattern(given):
-            found = _search(given, name + os.sep if len(inputs) > 1 else "", exclude, outputs)
+            found = _search(
+                given, name + os.sep if len(inputs) > 1 else "", exclude, outputs, wanted
+            )
             yield from found or [
                 Found(given, name, error=MissingFileError("no pictures were found"))
             ]

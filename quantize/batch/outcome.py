@@ -1,8 +1,8 @@
 """What became of one input."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from quantize.errors import QuantizeError
 
@@ -32,6 +32,7 @@ class Outcome:
     mse: float | None = None
     frames: int | None = None
     quality: float | None = None
+    table: list[dict[str, Any]] | None = field(default=None, repr=False)  # of a segmentation
 
 
 def failure(source: str, error: QuantizeError) -> Outcome:

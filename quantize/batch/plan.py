@@ -1,6 +1,7 @@
 """Turns a request into one job for each picture, before anything is written."""
 
 import os
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +10,6 @@ from quantize.batch.naming import RealPaths, folder_beside, output_stems
 from quantize.batch.rules import Rules
 from quantize.errors import InvalidValueError, QuantizeError
 from quantize.files.formats import FORMATS, LOSSY, format_of, named_format
-from quantize.options import Options
 
 STREAM = "-"
 NOT_IN_PLACE = "only PNG, GIF, TIFF, BMP and WebP files keep their format; leave out --in-place"
@@ -18,6 +18,9 @@ NOT_IN_PLACE = "only PNG, GIF, TIFF, BMP and WebP files keep their format; leave
 OTHER_ENDINGS = {".gif": ".gif", ".webp": ".webp"} | dict.fromkeys(
     (".tif", ".tiff", ".heic", ".heif"), ".tif"
 )
+
+# What a segmentation writes beside its picture.
+SIDE_OUTPUT = re.compile(r"\.(labels|overlay|membership|(mask|layer)-\d+)\.\w+$")
 
 
 class Job(NamedTuple):
@@ -54,7 +57,10 @@ def _into_folders(found: list[Found], output: str | None, tag: str, rules: Rules
         for ending in ([extension] if rules.format else likely_endings(job.source))
     }
     for position, job in enumerate(jobs):
-        if (maker := makers.get(real(job.source), job.source)) != job.source:
+        own = real(job.source)
+        if (
+            maker := makers.get(own) or makers.get(SIDE_OUTPUT.sub(".png", own), job.source)
+        ) != job.source:
             jobs[position] = Job(job.source, skip=f"it is the output of {maker}")
     return jobs
 
@@ -76,7 +82,7 @@ def _pictures(inputs: list[str], output: str | None, tag: str, rules: Rules) -> 
         inputs = [given for given in inputs if folders.get(given) not in outputs]
     unique: dict[str, Found] = {}
     real = RealPaths()
-    for item in find_pictures(inputs, rules.exclude, outputs):
+    for item in find_pictures(inputs, rules.exclude, outputs, rules.takes_arrays):
         unique.setdefault(real(item.path), item)
     return list(unique.values())
 
@@ -109,19 +115,15 @@ def _single(inputs: list[str], output: str | None, rules: Rules) -> Job | None:
     return None
 
 
-def plan_jobs(inputs: list[str], output: str | None, options: Options, rules: Rules) -> list[Job]:
+def plan_jobs(inputs: list[str], output: str | None, tag: str, rules: Rules) -> list[Job]:
     """One job for each picture, in a fixed order. Raises only if the request makes no sense."""
     if not inputs or "" in (*inputs, output):
         raise InvalidValueError("an input or the output is empty; give a path")
     if rules.in_place and (output is not None or STREAM in inputs):
         raise InvalidValueError("--in-place replaces the input files, so it takes no -o and no -")
-    if rules.shared_palette and (options.max_bytes or options.quality is not None):
-        raise InvalidValueError(
-            "--shared-palette leaves --quality and --max-size no choice; give -k"
-        )
     if single := _single(inputs, output, rules):
         return [single]
-    listed = _pictures(inputs, output, tag := options.tag, rules)
+    listed = _pictures(inputs, output, tag, rules)
     found = [item for item in listed if not item.error]
     jobs = (
         list(map(_in_place, found)) if rules.in_place else _into_folders(found, output, tag, rules)

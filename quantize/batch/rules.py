@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from quantize.errors import InvalidValueError
 from quantize.files.formats import named_format
+from quantize.options import Options
 
 CONFLICTS = (
     ("force", "skip_existing", "one replaces existing outputs, the other leaves them"),
@@ -24,6 +25,7 @@ class Rules:
     only_smaller: bool = False
     in_place: bool = False
     shared_palette: bool = False
+    takes_arrays: bool = False  # whether .npy files count as pictures in a folder
 
     def __post_init__(self) -> None:
         if self.format is not None:
@@ -32,3 +34,9 @@ class Rules:
             if getattr(self, first) and getattr(self, second):
                 pair = f"--{first} and --{second}".replace("_", "-")
                 raise InvalidValueError(f"{pair} do not go together: {reason}")
+
+    def check_against(self, options: Options) -> None:
+        if self.shared_palette and (options.max_bytes or options.quality is not None):
+            raise InvalidValueError(
+                "--shared-palette leaves --quality and --max-size no choice; give -k"
+            )

@@ -14,14 +14,11 @@ from quantize.batch.outcome import Outcome, failure
 from quantize.batch.plan import STREAM, Job, likely_endings
 from quantize.batch.rules import Rules
 from quantize.batch.schedule import run_bounded
-from quantize.batch.work import Task
+from quantize.batch.work import Recipe, Task
 from quantize.errors import FileError, QuantizeError
 from quantize.files.formats import PNG, named_format
-from quantize.files.read import peek
 from quantize.jit.pool import available_cores
 from quantize.options import Options
-from quantize.palettes.survey import Survey, merge_surveys
-from quantize.pipeline.choice import choose, whole_palette
 
 # About 1.3 GB of pictures at once on this machine; a larger picture runs alone, on every core.
 PIXEL_BUDGET = 160_000_000
@@ -49,21 +46,21 @@ def _settled(job: Job, rules: Rules) -> Outcome | None:
     return None
 
 
-def _foreseen(job: Job, rules: Rules) -> Outcome:
+def _foreseen(job: Job, recipe: Recipe, rules: Rules) -> Outcome:
     try:
-        kind = PNG if job.source == STREAM else peek(job.source)[1]
+        kind = PNG if job.source == STREAM else recipe.peek(job.source)[1]
     except QuantizeError as error:
         return failure(job.source, error)
     return Outcome(Path(job.source), Path(work.output_name(job, rules, kind)), "planned")
 
 
-def _groups(jobs: list[Job]) -> Iterator[tuple[list[Job], int]]:
+def _groups(jobs: list[Job], recipe: Recipe) -> Iterator[tuple[list[Job], int]]:
     """Consecutive jobs, with the pixels of the largest. They depend on the files alone."""
     group: list[Job] = []
     sizes: list[int] = []
     for job in jobs:
         try:
-            size = peek(job.source)[0] if os.path.isfile(job.source) else 0
+            size = recipe.peek(job.source)[0] if os.path.isfile(job.source) else 0
         except QuantizeError as error:
             job, size = job._replace(error=error.with_traceback(None)), 0
         if group and (len(group) == GROUP_FILES or sum(sizes) + size > GROUP_PIXELS):
@@ -85,7 +82,7 @@ class _Runner(NamedTuple):
     local: bool
 
     def _tasks(self, whole: Task, cores: int) -> Iterator[tuple[Task, int]]:
-        for group, pixels in _groups(whole.jobs):
+        for group, pixels in _groups(whole.jobs, whole.recipe):
             # Cores that few or large pictures would leave idle go to work inside each.
             at_once = max(1, min(len(whole.jobs), PIXEL_BUDGET // max(pixels, 1)))
             threads = max(1, cores // at_once) if self.local else whole.options.threads or 1
@@ -100,13 +97,13 @@ class _Runner(NamedTuple):
         budget = PIXEL_BUDGET if self.local else math.inf
         return run_bounded(self.executor, function, self._tasks(whole, cores), slots, budget)
 
-    def surveys(self, whole: Task) -> Iterator[Survey]:
-        with closing(self._finished(work.survey, whole)) as finished:
+    def notes(self, whole: Task) -> Iterator[Any]:
+        with closing(self._finished(work.study, whole)) as finished:
             for _, future in finished:
                 if error := future.exception():
-                    raise _lost(error)
-                if survey := future.result():
-                    yield survey
+                    raise error if isinstance(error, QuantizeError) else _lost(error)
+                if note := future.result():
+                    yield note
 
     def outcomes(self, whole: Task) -> Generator[Outcome, None, None]:
         with closing(self._finished(work.produce, whole)) as finished:
@@ -119,6 +116,7 @@ class _Runner(NamedTuple):
 
 def run_jobs(
     jobs: list[Job],
+    recipe: Recipe,
     options: Options,
     rules: Rules,
     executor: Executor | None = None,
@@ -127,11 +125,11 @@ def run_jobs(
 ) -> Generator[Outcome, None, None]:
     """An outcome for each job, in order. `local` says that `executor` uses this machine's cores."""
     if rules.dry_run:
-        yield from (_settled(job, rules) or _foreseen(job, rules) for job in jobs)
+        yield from (_settled(job, rules) or _foreseen(job, recipe, rules) for job in jobs)
         return
     settled = [_settled(job, rules) for job in jobs]
     waiting = [job for job, outcome in zip(jobs, settled, strict=True) if outcome is None]
-    whole = Task(waiting, options, rules, os.getcwd())
+    whole = Task(waiting, recipe, options, rules, os.getcwd())
     if len(jobs) == 1 and executor is None:
         yield settled[0] or work.produce(whole)[0]
         return
@@ -140,11 +138,11 @@ def run_jobs(
             threads = ThreadPoolExecutor(options.threads or available_cores())
             executor, local = cleanup.enter_context(threads), True
         runner = _Runner(executor, local)
-        if rules.shared_palette and waiting and not whole_palette(options):
+        if recipe.learns and waiting:
             # Files that are done count too, so that a resumed run arrives at the same palette.
             members = whole._replace(jobs=[job for job in jobs if not (job.error or job.skip)])
-            if survey := merge_surveys(runner.surveys(members)):
-                whole = whole._replace(palette=choose(survey, options, repair=True))
+            if note := recipe.merge(runner.notes(members)):
+                whole = whole._replace(recipe=recipe.taught(note, options))
         made = cleanup.enter_context(closing(runner.outcomes(whole)))
         for outcome in settled:
             yield outcome or next(made)

@@ -8,7 +8,7 @@ from quantize.cli import DONE, FAILED, WRONG_USAGE
 from quantize.cli.output import explain, say
 from quantize.errors import QuantizeError
 
-SUBCOMMANDS = ("palette",)
+SUBCOMMANDS = "palette", "segment"
 
 
 def load_command(name: str) -> click.Command:

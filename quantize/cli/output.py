@@ -7,6 +7,7 @@ import click
 from quantize.batch.outcome import Outcome
 from quantize.errors import QuantizeError, TooLargeError
 
+MAX_LISTED_SHARES = 12
 CONTROL_CHARACTERS = {code: f"\\x{code:02x}" for code in (*range(32), *range(127, 160))}
 
 
@@ -48,6 +49,12 @@ def human_line(outcome: Outcome) -> str:
     if outcome.status == "kept":
         copy = f" -> {outcome.output}" if outcome.output not in (None, outcome.source) else ""
         return f"{outcome.source}{copy}: kept the original, since the result is no smaller"
+    note = " (already up to date)" if outcome.status == "unchanged" else ""
+    if outcome.table is not None:
+        shares = [f"{row['share']:.1%}" for row in outcome.table]
+        listed = f" ({', '.join(shares)})" if len(shares) <= MAX_LISTED_SHARES else ""
+        count = f"{len(shares)} label{'s' * (len(shares) != 1)}"
+        return f"{outcome.source} -> {outcome.output}: {count}{listed}{note}"
     before, after = outcome.source_bytes or 0, outcome.output_bytes or 0
     psnr = _psnr(outcome.mse)
     facts = [
@@ -59,7 +66,6 @@ def human_line(outcome: Outcome) -> str:
         f"MSE {outcome.mse or 0:.1f} " + (f"(PSNR {psnr:.1f} dB)" if psnr else "(exact)"),
         *([f"quality {outcome.quality:.1f}"] if outcome.quality is not None else []),
     ]
-    note = " (already up to date)" if outcome.status == "unchanged" else ""
     return f"{outcome.source} -> {outcome.output}: {', '.join(facts)}{note}"
 
 

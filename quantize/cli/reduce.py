@@ -1,22 +1,18 @@
 """The default command, which reduces colours."""
 
 import os
-import sys
-from contextlib import closing
-from dataclasses import fields
 from typing import Any
 
 import click
 
 from quantize import __version__
-from quantize.batch.plan import STREAM, plan_jobs
+from quantize.batch.plan import plan_jobs
 from quantize.batch.rules import Rules
 from quantize.cli import DONE, FAILED, process, shared
 from quantize.cli.help import option_group
 from quantize.cli.output import say
-from quantize.cli.progress import Reporter
+from quantize.cli.runner import Runner
 from quantize.cli.shared import WholeNumber, colors, constraints, files, running
-from quantize.cli.workers import dask_workers, local_workers
 from quantize.limits import MAX_COLORS
 from quantize.options import DEFAULT_COLORS, DITHERS, Options
 
@@ -32,6 +28,7 @@ Examples:
 
 Other commands, each with its own --help:
   quantize palette INPUT...               print or save the colours alone
+  quantize segment INPUT...               colour classes, regions or superpixels
 """
 
 goals = option_group("Letting it choose k")
@@ -50,17 +47,6 @@ def _warm_up(context: click.Context, _option: click.Parameter, wanted: bool) -> 
             else f"quantize: {folder()} is not writable; set QUANTIZE_CACHE_DIR"
         )
         context.exit(DONE if stored else FAILED)
-
-
-def _check_streams(to_output: bool, as_json: bool, scheduler: str | None) -> None:
-    if scheduler:
-        raise click.UsageError("a cluster cannot reach standard input or output; use files")
-    if to_output and sys.stdout.isatty():
-        raise click.UsageError(
-            "will not write a picture to the terminal; redirect it, or give -o FILE"
-        )
-    if to_output and as_json:
-        raise click.UsageError("--json and the picture cannot share standard output; give -o FILE")
 
 
 @shared.new_command(epilog=EXAMPLES)
@@ -129,39 +115,19 @@ def _check_streams(to_output: bool, as_json: bool, scheduler: str | None) -> Non
 )
 @click.version_option(__version__, prog_name="quantize", message="%(prog)s %(version)s")
 def command(
-    inputs: tuple[str, ...],
-    output: str | None,
-    max_pixels: float,
-    scheduler: str | None,
-    as_json: bool,
-    quiet: bool,
-    verbose: bool,
-    **settings: Any,
+    inputs: tuple[str, ...], output: str | None, max_pixels: float, **settings: Any
 ) -> None:
     """Reduce pictures and animations to a few well-chosen colours.
 
     INPUT is a file, a folder, a glob pattern, or - for standard input.
     """
-    process.prepare(max_pixels, quiet)
+    process.prepare(max_pixels, settings["quiet"])
     with shared.usage_errors():
-        rules = Rules(**{field.name: settings.pop(field.name) for field in fields(Rules)})
-        options = Options(**settings)
-        jobs = plan_jobs(list(inputs), output, options, rules)
-    if output == STREAM or STREAM in inputs:
-        _check_streams(jobs[0].stem == STREAM, as_json, scheduler)
+        runner, rules = shared.taken(Runner, settings), shared.taken(Rules, settings)
+        rules.check_against(options := Options(**settings))
+        jobs = plan_jobs(list(inputs), output, options.tag, rules)
 
-    from quantize.batch.run import run_jobs
-    from quantize.jit.pool import available_cores
+    from quantize.batch.reduction import Reduction
 
-    reporter = Reporter(len(jobs), as_json, quiet, verbose)
-    cores = options.threads or available_cores()
-    workers = dask_workers(scheduler) if scheduler else local_workers(cores, len(jobs))
-    with (
-        workers as executor,
-        closing(run_jobs(jobs, options, rules, executor, local=not scheduler)) as outcomes,
-    ):
-        try:
-            reporter.follow(outcomes)
-        finally:
-            reporter.summarize()
-    click.get_current_context().exit(FAILED if reporter.statuses["failed"] else DONE)
+    succeeded = runner.run(jobs, Reduction(rules.shared_palette), options, rules)
+    click.get_current_context().exit(DONE if succeeded else FAILED)

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import fields
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import click
 
@@ -14,6 +15,8 @@ from quantize.errors import QuantizeError
 from quantize.options import MAX_EFFORT, METHODS, SPACES, Options
 
 MAX_MEGAPIXELS = 300
+
+Settings = TypeVar("Settings")
 
 colors = option_group("Colours")
 constraints = option_group("Constraints")
@@ -43,6 +46,12 @@ def together(*options: Callable[[Any], Any]) -> Callable[[Decorated], Decorated]
         return function
 
     return apply
+
+
+def taken(kind: type[Settings], settings: dict[str, Any]) -> Settings:
+    """A dataclass from those of the settings that are its fields, which are removed."""
+    names = [field.name for field in fields(kind) if field.name in settings]  # type: ignore[arg-type]
+    return kind(**{name: settings.pop(name) for name in names})
 
 
 @contextmanager

@@ -121,7 +121,7 @@ def _extremes(pixels: Pixels, start: int, stop: int, found: Array) -> None:
 def copy_channels(image: Array, channels: int, threads: int | None) -> Array:
     """A new array of the image's first channels; a gray one is repeated."""
     height, width, available = image.shape
-    copy = np.empty((height, width, channels), np.uint8)
+    copy = np.empty((height, width, channels), image.dtype)
 
     def copy_band(rows: tuple[int, int]) -> None:
         # NumPy is several times slower when its inner loop covers one pixel.

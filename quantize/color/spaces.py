@@ -147,17 +147,21 @@ def _combine(numbers: Array, row: int, first: Lanes, second: Lanes, third: Lanes
 
 
 @helper
-def responses(colors: Lanes, space: Space) -> tuple[Lanes, Lanes, Lanes]:
-    """The first two steps. Where the table is linear light, so are these."""
-    table, numbers = space
-    red = gather(table, colors & 255)
-    green = gather(table, colors >> 8 & 255)
-    blue = gather(table, colors >> 16 & 255)
+def mixed(numbers: Array, red: Lanes, green: Lanes, blue: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     return (
         _combine(numbers, MIX, red, green, blue),
         _combine(numbers, MIX + 1, red, green, blue),
         _combine(numbers, MIX + 2, red, green, blue),
     )
+
+
+@helper
+def responses(colors: Lanes, space: Space) -> tuple[Lanes, Lanes, Lanes]:
+    """The first two steps. Where the table is linear light, so are these."""
+    table, numbers = space
+    red = gather(table, colors & 255)
+    green = gather(table, colors >> 8 & 255)
+    return mixed(numbers, red, green, gather(table, colors >> 16 & 255))
 
 
 @helper

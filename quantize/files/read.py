@@ -37,7 +37,7 @@ class Picture(NamedTuple):
 
 
 @contextmanager
-def _explained(name: str | None) -> Iterator[None]:
+def explained(name: str | None) -> Iterator[None]:
     """Turn whatever a decoder raises into one of our errors, with the file's name."""
     try:
         try:
@@ -58,7 +58,7 @@ def _explained(name: str | None) -> Iterator[None]:
         raise
 
 
-def _content(file: Any) -> bytes:
+def content_of(file: Any) -> bytes:
     if isinstance(file, TextIOBase):
         raise InvalidTypeError("the file is open in text mode; open it with 'rb'")
     if getattr(file, "seekable", bool)():  # as Pillow does, so a file that was just written works
@@ -79,7 +79,7 @@ def _open(source: Any, cleanup: ExitStack) -> containers.Contents:
             return containers.file_contents(file, lambda: cleanup.enter_context(Image.open(path)))
         source = file
     if hasattr(source, "read"):
-        source = _content(source)
+        source = content_of(source)
     if not isinstance(source, bytes | bytearray | memoryview):
         raise InvalidTypeError(
             "a picture is a path, bytes, a binary file, a Pillow image or an array, "
@@ -103,7 +103,7 @@ def read_pages(
         yield Picture(from_array(np.asarray(source)))
         return
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else None
-    with _explained(name), ExitStack() as cleanup:
+    with explained(name), ExitStack() as cleanup:
         contents = _open(source, cleanup)
         frames = contents.frames
         if frame is not None:
@@ -129,7 +129,7 @@ def read_pages(
 
 def peek(path: str) -> tuple[int, Format]:
     """The pixels that a file needs at once, and its output's default format, from its headers."""
-    with _explained(path), ExitStack() as cleanup:
+    with explained(path), ExitStack() as cleanup:
         contents = _open(path, cleanup)
         count, animated = len(contents.frames), contents.animated
         kind = natural_format(contents.format, count, animated)
@@ -141,7 +141,7 @@ def rereadable(sources: Any) -> list[ImageSource]:
     single = isinstance(sources, str | bytes | bytearray | memoryview) or hasattr(sources, "read")
     if single or is_array(sources) or not isinstance(sources, Iterable):
         sources = [sources]
-    listed = [_content(source) if hasattr(source, "read") else source for source in sources]
+    listed = [content_of(source) if hasattr(source, "read") else source for source in sources]
     if not listed:
         raise InvalidValueError("there are no pictures to take a palette from")
     return listed

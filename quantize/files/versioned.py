@@ -1,9 +1,13 @@
 """Our own JSON files, which say what they are and in which version of their format."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
+import numpy as np
+
 from quantize.errors import BadFileError
+from quantize.jit.lanes import Array
 
 
 def labeled(kind: str, version: int, content: dict[str, Any]) -> dict[str, Any]:
@@ -31,3 +35,13 @@ def check(content: Any, kind: str, newest: int) -> dict[str, Any]:
             "upgrade quantize"
         )
     return content
+
+
+def numbers(content: dict[str, Any], name: str, shape: tuple[int | None, ...]) -> Array:
+    """A field as finite floats of a shape, in which None stands for any length."""
+    with suppress(TypeError, ValueError, OverflowError):
+        array = np.array(content.get(name), np.float64)
+        fits = all(size in (None, found) for size, found in zip(shape, array.shape, strict=True))
+        if fits and array.size and np.isfinite(array).all():
+            return array
+    raise BadFileError(f'its "{name}" is missing or damaged')

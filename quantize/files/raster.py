@@ -1,0 +1,188 @@
+"""Any source at its own precision and with all its bands, for measuring rather than showing."""
+
+import os
+from contextlib import ExitStack
+from io import BytesIO
+from typing import IO, Any, NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from quantize.errors import BadImageError, InvalidTypeError, InvalidValueError
+from quantize.files import geotiff, tiff
+from quantize.files.chunks import SIGNATURE
+from quantize.files.limits import check_pages
+from quantize.files.pillow import DEEP_MODES
+from quantize.files.read import ImageSource, content_of, explained, is_array, peek, read_pages
+from quantize.jit.lanes import Array
+
+NUMPY_SIGNATURE = b"\x93NUMPY"
+PNG_DEPTH_AT = 24
+MIN_IS_BLACK, RGB = 1, 2
+# A first axis this short, before a last one of over twice that, holds the bands.
+FEW_BANDS = 16
+PROBES = 256
+
+
+class Raster(NamedTuple):
+    values: Array  # (H, W, bands), of any number type and with any strides
+    hidden: Array | None = None  # (H, W): where alpha is 0, or the array is masked
+    is_picture: bool = True  # whether three bands are red, green and blue
+    nodata: float | None = None
+    georeference: geotiff.Tags = ()
+    dpi: tuple[float, float] | None = None
+
+
+def full_scale(dtype: np.dtype) -> int | None:
+    """The value of white in a picture of this type, if pictures come in it."""
+    if dtype.kind == "f":
+        return 1
+    return 256**dtype.itemsize - 1 if dtype.kind == "u" and dtype.itemsize <= 2 else None
+
+
+def probed(values: Array) -> Array:
+    """A coarse lattice of the pixels."""
+    return values[:: 1 + len(values) // PROBES, :: 1 + values.shape[1] // PROBES]
+
+
+def _ends_in_alpha(values: Array) -> bool:
+    """Always in 8 bits. Deeper data can have four real bands, so there it must look like alpha."""
+    if values.shape[2] not in (2, 4) or (white := full_scale(values.dtype)) is None:
+        return False
+    last = probed(values)[..., -1]
+    return white == 255 or (last.max() == white and np.isin(last, (0, white)).mean() >= 0.5)
+
+
+def _from_array(array: Any, alpha: bool | None, **facts: Any) -> Raster:
+    values = np.asarray(array)
+    if values.dtype.kind not in "biuf":
+        raise InvalidTypeError(f"a picture holds real numbers, not {values.dtype}")
+    if values.ndim not in (2, 3) or not values.size:
+        raise InvalidValueError(f"a picture's shape is (H, W) or (H, W, bands), not {values.shape}")
+    values = np.atleast_3d(values.view(np.uint8) if values.dtype == bool else values)
+    if (
+        len(values) <= FEW_BANDS
+        and values.shape[2] > 2 * FEW_BANDS
+        and len(values) < values.shape[1]
+    ):
+        raise InvalidValueError(
+            f"the shape {values.shape} has its bands first; pass np.moveaxis(image, 0, -1)"
+        )
+    mask = getattr(array, "mask", None)
+    hidden: Any = np.atleast_3d(mask).any(2) if isinstance(mask, np.ndarray) and mask.ndim else None
+    if values.shape[2] > 1 and (_ends_in_alpha(values) if alpha is None else alpha):
+        values, invisible = values[..., :-1], values[..., -1] == 0
+        hidden = invisible if hidden is None else hidden | invisible
+    return Raster(values, hidden, **facts)
+
+
+def _from_picture(
+    source: ImageSource, alpha: bool | None, threads: int | None, **facts: Any
+) -> Raster:
+    picture = next(pages := read_pages(source, threads))
+    if picture.timing or next(pages, None):
+        raise BadImageError("it has several frames or pages; save each as a file of its own")
+    pixels = picture.pixels
+    if pixels.shape[2] == 4 and (alpha is not False or pixels[..., 3].min() == 255):
+        hidden = pixels[..., 3] == 0 if pixels[..., 3].min() == 0 else None
+        return Raster(pixels[..., :3], hidden, dpi=picture.dpi, **facts)
+    return Raster(pixels, dpi=picture.dpi, **facts)
+
+
+def _from_tiff(file: IO[bytes], alpha: bool | None, threads: int | None) -> Raster:
+    import tifffile
+
+    found = [
+        s
+        for s in tifffile.TiffFile(file).series
+        if not s.keyframe.subfiletype & tiff.PREVIEW_OR_MASK
+    ]
+    if not found:
+        raise BadImageError("the TIFF file is cut off or damaged")
+    series, page = found[0], found[0].keyframe
+    axes = series.axes.replace("Y", "").replace("X", "")
+    if len(found) > 1 or axes not in ("", "S", "C", "Q"):
+        raise BadImageError("it has several pages or slices; save each as a file of its own")
+    check_pages([(page.imagewidth, page.imagelength)] * len(series.pages))
+    facts = {"georeference": geotiff.georeference(page), "nodata": geotiff.nodata(page)}
+    marked = page.extrasamples[-1:] in ((tiff.PREMULTIPLIED,), (tiff.STRAIGHT,))
+    usual = page.bitspersample == 8 and series.dtype == np.uint8 and page.photometric == RGB
+    if page.photometric not in (0, MIN_IS_BLACK, RGB) or (
+        usual and page.samplesperpixel == 3 + marked and alpha is None
+    ):
+        return _from_picture(file, alpha, threads, **facts)
+    values = series.asarray(maxworkers=threads)
+    # An array that was saved as it is may have had its bands at either end.
+    if axes and series.axes[0] == axes and (axes != "Q" or len(values) <= values.shape[2]):
+        values = np.moveaxis(values, 0, -1)
+    if alpha is None:
+        # tifffile marks any array's fourth band as alpha.
+        alpha = marked and (series.kind != "shaped" or _ends_in_alpha(np.atleast_3d(values)))
+    return _from_array(values, alpha, is_picture=page.photometric == RGB, **facts)
+
+
+def _from_file(file: IO[bytes], alpha: bool | None, threads: int | None) -> Raster:
+    head = file.read(PNG_DEPTH_AT + 1)
+    file.seek(0)
+    if head.startswith(NUMPY_SIGNATURE):
+        try:
+            return _from_array(np.load(file, allow_pickle=False), alpha)
+        except MemoryError:
+            raise BadImageError("its header states more data than there is memory for") from None
+    if head.startswith(tiff.SIGNATURES):
+        return _from_tiff(file, alpha, threads)
+    if (
+        head.startswith(SIGNATURE)
+        and head[PNG_DEPTH_AT:] == b"\x10"
+        and not getattr(Image.open(file), "is_animated", False)
+    ):
+        from imagecodecs import png_decode  # Pillow would keep 8 of the 16 bits of colour
+
+        values = np.atleast_3d(png_decode(content_of(file)))
+        return _from_array(values, values.shape[2] in (2, 4) and alpha is not False)
+    try:
+        image = Image.open(file)
+    except OSError:  # the picture reader knows more formats, and better words
+        return _from_picture(file, alpha, threads)
+    return (
+        _from_array(image, alpha)
+        if image.mode in DEEP_MODES
+        else _from_picture(file, alpha, threads)
+    )
+
+
+def read_raster(
+    source: ImageSource, alpha: bool | None = None, threads: int | None = None
+) -> Raster:
+    """8-bit pictures are made upright and sRGB. `alpha` says if the last band is alpha."""
+    if is_array(source) or (isinstance(source, Image.Image) and source.mode in DEEP_MODES):
+        return _from_array(source, alpha)
+    name = os.fspath(source) if isinstance(source, str | os.PathLike) else None
+    with explained(name), ExitStack() as cleanup:
+        file: Any = source if name is None else cleanup.enter_context(open(name, "rb"))
+        if hasattr(file, "read") and not (name and file.seekable()):
+            file = content_of(file)
+        if isinstance(file, bytes | bytearray | memoryview):
+            file = BytesIO(file)
+        return (
+            _from_file(file, alpha, threads)
+            if hasattr(file, "read")
+            else _from_picture(file, alpha, threads)
+        )
+
+
+def peek_raster(path: str) -> int:
+    """About as many pixels as would take the same memory, without reading the data."""
+    with explained(path), open(path, "rb") as file:
+        head = file.read(len(NUMPY_SIGNATURE))
+        if head.startswith(tiff.SIGNATURES):
+            import tifffile
+
+            return (
+                max(
+                    (series.nbytes for series in tifffile.TiffFile(file, offset=0).series),
+                    default=0,
+                )
+                // 3
+            )
+        return os.path.getsize(path) // 3 if head == NUMPY_SIGNATURE else peek(path)[0]

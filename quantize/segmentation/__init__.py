@@ -1,0 +1,1 @@
+"""From pixels to labels: colour classes, superpixels and regions."""

@@ -1,0 +1,123 @@
+"""The pixels to be labelled: a raster, less whatever is masked or holds no data."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from quantize.errors import InvalidValueError
+from quantize.files.arrays import FLOAT_SLACK
+from quantize.files.raster import Raster, full_scale, probed, read_raster
+from quantize.files.read import is_array
+from quantize.jit.lanes import Array
+from quantize.jit.pool import bands, parallel_map
+
+CHUNK_VALUES = 1 << 18
+
+
+class Field(NamedTuple):
+    raster: Raster
+    valid: Array | None  # (H, W); None if all pixels are
+
+    @property
+    def values(self) -> Array:
+        return self.raster.values
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.values.shape[0], self.values.shape[1]
+
+    @property
+    def bands(self) -> int:
+        return self.values.shape[2]
+
+    @property
+    def area(self) -> int:
+        return self.values[..., 0].size if self.valid is None else int(np.count_nonzero(self.valid))
+
+    def chunks(self) -> list[tuple[int, int]]:
+        """Bands of rows that fit the cache."""
+        return bands(self.shape[0], self.shape[1] * self.bands, CHUNK_VALUES)
+
+    def part(self, rows: slice, columns: slice = slice(None)) -> "Field":
+        valid = None if self.valid is None else self.valid[rows, columns]
+        return Field(self.raster._replace(values=self.values[rows, columns], hidden=None), valid)
+
+    def flat(self) -> tuple[Array, int]:
+        """The values as kernels take them, and the step from one pixel's to the next's."""
+        values = self.values
+        base, size = values.base, values.itemsize
+        if values.dtype.isnative and values.dtype != np.float16 and size <= 8:
+            if values.flags.c_contiguous:
+                return values.ravel(), self.bands
+            # Alpha or padding that follows each pixel is stepped over, not copied away.
+            step = self.bands + 1
+            if base is not None and values.strides == (
+                self.shape[1] * step * size,
+                step * size,
+                size,
+            ):
+                length = values[..., 0].size * step - 1
+                return np.lib.stride_tricks.as_strided(values, (length,), (size,)), step
+            return np.ascontiguousarray(values).ravel(), self.bands
+        return values.astype(np.float64).ravel(), self.bands
+
+    def white(self) -> int | None:
+        """The value of white, if the values can be read as gray or as sRGB."""
+        white = full_scale(self.values.dtype) if self.bands in (1, 3) else None
+        if white == 1:
+            some = (
+                probed(self.values)
+                if self.valid is None
+                else probed(self.values)[probed(self.valid)]
+            )
+            return 1 if np.abs(some - 0.5).max(initial=0) <= 0.5 + FLOAT_SLACK else None
+        return white
+
+
+def as_mask(mask: Any) -> Array:
+    """True where a mask is not zero; of a picture, where it is visible and nearer white."""
+    if is_array(mask) and np.ndim(mask) == 2:
+        return np.asarray(mask) != 0
+    raster = read_raster(mask)
+    shown: Array = (
+        np.ones(raster.values.shape[:2], bool) if raster.hidden is None else ~raster.hidden
+    )
+    brightness: Array = raster.values.max(2)
+    if not shown.all() and not brightness[shown].any():  # black strokes on an empty layer
+        return shown
+    return np.logical_and(shown, brightness > brightness[shown].max(initial=0) / 2)
+
+
+def _has_data(values: Array, nodata: float | None) -> Array:
+    kept = (
+        np.isfinite(values).all(2) if values.dtype.kind == "f" else np.ones(values.shape[:2], bool)
+    )
+    if nodata is not None:
+        # In a float32 file the value is stated with more digits than the data has.
+        missing = values == (values.dtype.type(nodata) if values.dtype.kind == "f" else nodata)
+        # One band at 0, or at any 8-bit value, is just a colour.
+        kept &= ~(missing.all(2) if nodata == 0 or values.itemsize == 1 else missing.any(2))
+    return kept
+
+
+def as_field(
+    raster: Raster, mask: Array | None, nodata: float | None, threads: int | None
+) -> Field:
+    field, nodata = Field(raster, None), raster.nodata if nodata is None else nodata
+    if mask is not None and mask.shape != field.shape:
+        raise InvalidValueError(
+            f"the mask is {mask.shape[1]}x{mask.shape[0]}, but the picture is "
+            f"{field.shape[1]}x{field.shape[0]}; make them the same size"
+        )
+    masks = [
+        part
+        for part in (mask, None if raster.hidden is None else ~raster.hidden)
+        if part is not None
+    ]
+    if nodata is not None or raster.values.dtype.kind == "f":
+        parts = parallel_map(
+            lambda rows: _has_data(raster.values[slice(*rows)], nodata), field.chunks(), threads
+        )
+        masks.append(np.concatenate(parts))
+    valid = np.logical_and.reduce(masks) if masks else None
+    return field if valid is None or valid.all() else Field(raster, valid)
