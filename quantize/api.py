@@ -102,10 +102,10 @@ def _reduced(image: ImageSource, arguments: dict[str, Any]) -> Result:
 
 def quantize(
     image: ImageSource,
-    k: int | None = None,
+    k: int | str | None = None,
     *,
     space: str = "oklab",
-    method: str = "lloyd",
+    method: Any = "lloyd",
     init: str = "k-means++",
     effort: int = 5,
     protect: bool = True,
@@ -129,8 +129,10 @@ def quantize(
 
     image: a path, bytes, a binary file, a Pillow image or an array.
     k: 256 by default, or all of `palette`. With `quality` or `max_bytes` it is the most allowed.
+        "auto" is the fewest that reach a quality of 80.
     space: where colours are compared: "oklab" (looks best), "lab" or "rgb" (lowest MSE).
-    method, init: "lloyd" or "minibatch"; "k-means++", "forgy" or "random-partition".
+    method: a name in `quantize.cluster.METHODS`, or an estimator, which is copied.
+    init: "k-means++", "forgy" or "random-partition".
     effort: from 1 (fastest) to 10 (lowest error, smallest file).
     protect: keep flat white, flat black and small vivid areas, at a small cost in error.
     dither: "fs", "atkinson", "bayer" or "blue-noise", at a `dither_strength` from 0 to 1.
@@ -150,10 +152,10 @@ def quantize(
 
 def extract_palette(
     images: ImageSource | Iterable[ImageSource],
-    k: int = 8,
+    k: int | str = 8,
     *,
     space: str = "oklab",
-    method: str = "lloyd",
+    method: Any = "lloyd",
     init: str = "k-means++",
     effort: int = 5,
     protect: bool = True,

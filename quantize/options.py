@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any
 
-from quantize.cluster import INITS
+from quantize.cluster import INITS, METHODS
 from quantize.color.names import opaque_color, parse_colors
 from quantize.errors import (
     InvalidTypeError,
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 DEFAULT_COLORS, DEFAULT_SWATCHES = 256, 8
 MAX_EFFORT = 10
 SPACES = ("oklab", "lab", "rgb")
-METHODS = ("lloyd", "minibatch")
+AUTO, AUTO_QUALITY = "auto", 80.0
 DITHERS = ("none", "fs", "atkinson", "bayer", "blue-noise")
 SIZE = re.compile(r"(\d+\.?\d*|\.\d+)\s*([kmg]i?)?b?", re.IGNORECASE)
 
@@ -68,7 +68,7 @@ class Options:
 
     k: int | None = None
     space: str = "oklab"
-    method: str = "lloyd"
+    method: Any = "lloyd"  # a name or an estimator
     init: str = "k-means++"
     effort: int = 5
     protect: bool = True
@@ -89,6 +89,7 @@ class Options:
     threads: int | None = None
     # In place, a second run would judge quality against the first run's result, and lose more.
     spare_reduced: bool = False
+    auto: bool = False  # whether k was "auto"
     tick: Callable[[], object] = bool  # called after each stage; `bool` does nothing, and pickles
 
     @classmethod
@@ -97,11 +98,18 @@ class Options:
         return cls(**{name: values[name] for name in NAMES if name in values} | more)
 
     def __post_init__(self) -> None:
+        if isinstance(self.k, str) and self.k.lower() == AUTO:
+            vars(self).update(
+                k=None, auto=True, quality=AUTO_QUALITY if self.quality is None else self.quality
+            )
         for name, check in CHECKS.items():
             if (value := getattr(self, name)) is not getattr(Options, name):
                 vars(self)[name] = check(value)
         check_choice("space", self.space, SPACES)
-        check_choice("method", self.method, METHODS)
+        if not hasattr(self.method, "n_clusters") or isinstance(self.method, type):
+            check_choice("method", self.method, tuple(METHODS))
+        elif self.k is None and not self.auto:
+            vars(self)["k"] = CHECKS["k"](self.method.n_clusters)
         check_choice("init", self.init, INITS)
         check_choice("dither", self.dither, (None, *DITHERS))
         for name in "protect", "alpha":

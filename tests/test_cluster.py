@@ -205,7 +205,7 @@ def test_scikit_learn_conventions(kind):
         model.predict(rows)
     copy = pickle.loads(pickle.dumps(model.fit(rows.tolist())))
     np.testing.assert_array_equal(copy.predict(rows), model.labels_)
-    with pytest.raises(ValueError, match="2 are expected"):
+    with pytest.raises(ValueError, match="expecting 2"):
         model.predict(np.zeros((1, 3)))
 
 

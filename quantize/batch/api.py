@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
+from typing import Any
 
 from quantize.api import Colors
 from quantize.batch.outcome import Outcome
@@ -27,10 +28,10 @@ def _name(path: object) -> str:
 def quantize_files(
     inputs: PathLike | Iterable[PathLike],
     output: PathLike | None = None,
-    k: int | None = None,
+    k: int | str | None = None,
     *,
     space: str = "oklab",
-    method: str = "lloyd",
+    method: Any = "lloyd",
     init: str = "k-means++",
     effort: int = 5,
     protect: bool = True,

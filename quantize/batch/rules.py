@@ -38,5 +38,5 @@ class Rules:
     def check_against(self, options: Options) -> None:
         if self.shared_palette and (options.max_bytes or options.quality is not None):
             raise InvalidValueError(
-                "--shared-palette leaves --quality and --max-size no choice; give -k"
+                "--shared-palette leaves -k auto, --quality and --max-size no choice"
             )

@@ -12,7 +12,8 @@ from quantize.errors import InvalidValueError
 from quantize.files.formats import PNG, Format
 from quantize.files.raster import peek_raster
 from quantize.options import Options
-from quantize.segmentation.model import SegmentModel, fit_sample
+from quantize.segmentation.fitting import fit_sample
+from quantize.segmentation.model import SegmentModel
 from quantize.segmentation.request import Request
 from quantize.segmentation.result import Segmentation, picture_bytes
 from quantize.segmentation.sample import Sample, merge_samples
@@ -49,19 +50,19 @@ class Segmenting(Recipe):
         return replace(self, request=request, learns=False, model_file=None)
 
     def _extra_files(self, parts: Segmentation, stem: str) -> Iterator[tuple[str, bytes]]:
-        for kind, given in self.extras.items():
+        endings = {
+            "svg": "svg",
+            "membership": "tif",
+            "labels": "tif" if parts.is_georeferenced else "png",
+        }
+        # Memberships go first: a method that has none is refused before anything is written.
+        for kind, given in sorted(self.extras.items(), key=lambda item: item[0] != "membership"):
             if kind in ("mask", "layer"):
                 for label in range(1, len(parts) + 1):
                     picture = parts.mask(label) if kind == "mask" else parts.layer(label)
                     yield f"{stem}.{kind}-{label}.png", picture_bytes(picture, "png")
                 continue
-            usual = (
-                "svg"
-                if kind == "svg"
-                else "tif"
-                if parts.is_georeferenced and kind == "labels"
-                else "png"
-            )
+            usual = endings.get(kind, "png")
             name = (
                 given if "." in given else f"{stem}{f'.{kind}' * (kind != 'svg')}.{given or usual}"
             )
@@ -69,6 +70,8 @@ class Segmenting(Recipe):
                 yield name, parts.label_bytes(Path(name).suffix)
             elif kind == "overlay":
                 yield name, picture_bytes(parts.overlay(), Path(name).suffix)
+            elif kind == "membership":
+                yield name, parts.membership_bytes()
             else:
                 yield name, parts.to_bytes("svg")
 

@@ -11,9 +11,8 @@ from quantize.batch.find import find_pictures
 from quantize.batch.plan import STREAM
 from quantize.cli import DONE, FAILED, process, shared
 from quantize.cli.output import explain, printable, say
-from quantize.cli.shared import WholeNumber, colors, files, running
+from quantize.cli.shared import colors, files, running
 from quantize.errors import QuantizeError
-from quantize.limits import MAX_COLORS
 from quantize.options import DEFAULT_SWATCHES, Options
 
 if TYPE_CHECKING:
@@ -79,9 +78,9 @@ def _check(output: str | None, format: str | None, each: bool, as_json: bool) ->
     "-k",
     "--colors",
     "k",
-    type=WholeNumber(1, MAX_COLORS),
+    type=shared.ColorCount(),
     default=DEFAULT_SWATCHES,
-    metavar="N",
+    metavar="N|auto",
     help="Number of colours.",
 )
 @colors("--each", is_flag=True, help="A palette for each picture, not one for all.")

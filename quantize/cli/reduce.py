@@ -12,7 +12,7 @@ from quantize.cli import DONE, FAILED, process, shared
 from quantize.cli.help import option_group
 from quantize.cli.output import say
 from quantize.cli.runner import Runner
-from quantize.cli.shared import WholeNumber, colors, constraints, files, running
+from quantize.cli.shared import colors, constraints, files, running
 from quantize.limits import MAX_COLORS
 from quantize.options import DEFAULT_COLORS, DITHERS, Options
 
@@ -55,8 +55,8 @@ def _warm_up(context: click.Context, _option: click.Parameter, wanted: bool) -> 
     "-k",
     "--colors",
     "k",
-    type=WholeNumber(1, MAX_COLORS),
-    metavar="N",
+    type=shared.ColorCount(),
+    metavar="N|auto",
     help=f"Number of colours, 1 to {MAX_COLORS}.  [default: {DEFAULT_COLORS}]",
 )
 @colors(

@@ -33,11 +33,12 @@ TAG = "-segments"
 ENDINGS = {
     "labels": ("png", "tif", "tiff"),
     "overlay": ("png", "tif", "tiff", "webp", "bmp"),
+    "membership": ("tif", "tiff"),
     "svg": ("svg",),
     "table": ("csv", "json"),
 }
 FITTING = {"k", "space", "scale", "method", "init", "effort", "seed", "save_model", "shared_model"}
-CLASSES_ONLY = (FITTING - {"space"}) | {"model", "smooth", "min_area"}
+CLASSES_ONLY = (FITTING - {"space"}) | {"model", "smooth", "min_area", "membership"}
 # What each way of working has no use for.
 UNUSED = {
     "regions": CLASSES_ONLY | {"superpixels", "compactness"},
@@ -98,8 +99,8 @@ def _table_file(given: str, inputs: tuple[str, ...], output: str | None, jobs: l
     "-k",
     "--colors",
     "k",
-    type=WholeNumber(1, MAX_COLORS),
-    metavar="N",
+    type=shared.ColorCount(),
+    metavar="N|auto",
     help="So many colour classes.  [default: 5]",
 )
 @kinds(
@@ -159,6 +160,7 @@ def _table_file(given: str, inputs: tuple[str, ...], output: str | None, jobs: l
 @outputs("--format", metavar="NAME", help="png, gif, tiff, bmp or webp, for a folder or -.")
 @optional_file("--labels", help="Each pixel's label, as png or tiff.")
 @optional_file("--overlay", help="The picture with its boundaries.")
+@optional_file("--membership", help="For a soft method, a float TIFF with a band for each class.")
 @optional_file("--svg", help="Outlines, with a layer for each label.")
 @optional_file("--table", help="Areas and places for all inputs, as csv or json.")
 @outputs("--masks", "mask_files", is_flag=True, help="A black and white PNG for each label.")

@@ -10,9 +10,10 @@ import click
 
 from quantize.cli.help import Decorated, GroupedCommand, option_group
 from quantize.cli.output import explain
-from quantize.cluster import INITS
+from quantize.cluster import INITS, METHODS
 from quantize.errors import QuantizeError
-from quantize.options import MAX_EFFORT, METHODS, SPACES, Options
+from quantize.limits import MAX_COLORS
+from quantize.options import AUTO, MAX_EFFORT, SPACES, Options
 
 MAX_MEGAPIXELS = 300
 
@@ -37,6 +38,14 @@ inputs = click.argument(
 
 class WholeNumber(click.IntRange):
     name = "whole number"
+
+
+class ColorCount(WholeNumber):
+    def __init__(self) -> None:
+        super().__init__(1, MAX_COLORS)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return AUTO if str(value).lower() == AUTO else super().convert(value, param, ctx)
 
 
 def together(*options: Callable[[Any], Any]) -> Callable[[Decorated], Decorated]:
@@ -108,7 +117,7 @@ searching = together(
     effort,
     search(
         "--method",
-        type=click.Choice(METHODS, False),
+        type=click.Choice(list(METHODS), False),
         default=Options.method,
         metavar="NAME",
         help=f"Kind of k-means: {', '.join(METHODS)}.",

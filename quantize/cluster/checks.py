@@ -1,7 +1,6 @@
 """Checks on what users hand to an estimator."""
 
 import os
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -20,22 +19,34 @@ def _numbers(name: str, values: Any) -> Array:
     try:
         array = np.asarray(values)
         if array.dtype.kind not in "biufO":
-            raise TypeError(f"it holds {array.dtype}")
+            raise ValueError(
+                "Complex data not supported"
+                if array.dtype.kind == "c"
+                else f"it holds {array.dtype}"
+            )
         return array if array.dtype == np.float32 else array.astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:
-        raise InvalidValueError(f"{name} must be an array of real numbers: {error}") from None
+        kind = InvalidTypeError if isinstance(error, TypeError) else InvalidValueError
+        raise kind(f"{name} must be an array of real numbers: {error}") from None
 
 
 def check_rows(values: Any, name: str = "X", dims: int | None = None) -> Array:
     """A finite (n, dims) array: float32 if it was and that is safe, else float64."""
     rows = _numbers(name, values)
     if rows.ndim != 2:
-        hint = f"; for one feature, pass {name}.reshape(-1, 1)" if rows.ndim == 1 else ""
+        hint = (
+            f". Reshape your data with {name}.reshape(-1, 1) for one feature"
+            if rows.ndim == 1
+            else ""
+        )
         raise InvalidValueError(
             f"{name} must have the shape (points, features), not {rows.shape}{hint}"
         )
     if not rows.size:
-        raise InvalidValueError(f"{name} is empty: its shape is {rows.shape}")
+        raise InvalidValueError(
+            f"{name} is empty: it has 0 {'feature' if len(rows) else 'sample'}(s) "
+            f"(shape={rows.shape}) while a minimum of 1 is required."
+        )
     if dims is not None and rows.shape[1] != dims:
         raise InvalidValueError(f"{name} has {rows.shape[1]} features, but {dims} are expected")
     size = float(np.maximum(rows.max(), -rows.min()))
@@ -63,12 +74,6 @@ def check_weights(values: Any, count: int) -> tuple[Array, float]:
         raise InvalidValueError("sample_weight must be finite, not negative, and not all zero")
     scale = 2.0 ** np.ceil(np.log2(weights.max())).item()
     return np.broadcast_to(weights / scale, count), scale
-
-
-def check_tolerance(tol: Any) -> float:
-    if not (isinstance(tol, Real) and 0 <= float(tol) < np.inf):
-        raise InvalidValueError(f"tol must be a number of at least 0, not {tol!r}")
-    return float(tol)
 
 
 def check_seed(random_state: Any) -> int:

@@ -3,17 +3,19 @@
 Cost: at most n * k * dims per pass.
 """
 
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
 from quantize.cluster.breathing import breathe
-from quantize.cluster.checks import check_tolerance
-from quantize.cluster.estimator import Data, Estimator
+from quantize.cluster.estimator import Data, Iterative, Run
 from quantize.cluster.lloyd import Clustering
 from quantize.cluster.seeding import Draws
 from quantize.errors import check_choice
+from quantize.jit.lanes import Array
 
+ALGORITHMS = "auto", "lloyd", "hamerly", "elkan", "kdtree"
 # Breathing starts this deep, and halves its depth whenever a round of cycles gains too little.
 MIN_FIRST_DEPTH, CENTERS_PER_BREATH = 4, 8
 CYCLES_PER_ROUND = 4
@@ -21,61 +23,87 @@ MIN_GAIN = 1e-4
 MOVES_PER_BREATH = 20
 
 
-class KMeans(Estimator):
+def fastest_algorithm(dims: int, k: int) -> str:
+    """As `benchmarks/clustering.py --only algorithms` measures."""
+    return "lloyd"
+
+
+def _assigner(name: str, clustering: Clustering) -> Callable[[], None]:
+    if name == "kdtree":
+        from quantize.cluster.kdtree import Tree
+
+        return Tree(clustering).assign
+    from quantize.cluster.bounds import Bounds
+
+    return Bounds(clustering, each_center=name == "elkan").assign
+
+
+def _inertia_from_sums(clustering: Clustering, mean: Array, total: float) -> float:
+    """For passes that skip points: the total about the mean, less what the centres explain."""
+    sums, weights = clustering.cluster_sums()
+    offsets = clustering.centers - mean.astype(np.float64)
+    pulls = sums - weights[:, None] * mean
+    return max(float(total + (offsets * (weights[:, None] * offsets - 2 * pulls)).sum()), 0)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class KMeans(Iterative):
     """Weighted k-means in any number of dimensions.
 
     `init` is "k-means++", "forgy", "random-partition" or an array of centres. A run stops when
     the centres' summed squared shift is within `tol` times the data's mean variance.
-    `refine="breathing"` then searches on for a better optimum. The result does not depend on
-    `threads`, which defaults to every core.
+    `refine="hartigan"` or `"breathing"` then searches on for a better optimum. The result does
+    not depend on `algorithm` or on `threads`, which defaults to every core.
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        init: Any = "k-means++",
-        n_init: int = 1,
-        max_iter: int = 300,
-        tol: float = 1e-4,
-        algorithm: str = "auto",
-        refine: str | None = None,
-        random_state: Any = 0,
-        threads: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.init = init
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.algorithm = algorithm
-        self.refine = refine
-        self.random_state = random_state
-        self.threads = threads
+    algorithm: str = "auto"
+    refine: str | None = None
 
     def _check_params(self) -> None:
         super()._check_params()
-        check_tolerance(self.tol)
-        check_choice("algorithm", self.algorithm, ("auto", "lloyd"))
-        check_choice("refine", self.refine, (None, "breathing"))
+        check_choice("algorithm", self.algorithm, ALGORITHMS)
+        check_choice("refine", self.refine, (None, "hartigan", "breathing"))
 
-    def _tolerance(self, data: Data) -> float:
-        if not self.tol:
-            return 0.0
-        whole = Clustering(data.points, data.rows[:1], threads=self.threads)
-        whole.run(1)
-        return float(self.tol * whole.inertia / np.sum(data.weights) / data.rows.shape[1])
+    def _lloyd(self, data: Data, clustering: Clustering, tolerance: float) -> list[float]:
+        name = self.algorithm
+        if name == "auto":
+            name = fastest_algorithm(data.rows.shape[1], clustering.k)
+        clustering.assign()
+        history = [clustering.inertia]
+        if name != "lloyd":
+            assign, (mean, variance) = _assigner(name, clustering), data.spread(self.threads)
+        for move in range(1, self.max_iter + 1):
+            if name != "lloyd" and not clustering.cluster_sums()[1].all():
+                clustering.assign()  # an empty centre is placed by exact distances
+            last = clustering.move(tolerance) or move == self.max_iter
+            if name == "lloyd" or last:
+                clustering.assign()
+                history.append(clustering.inertia)
+            else:
+                assign()
+                history.append(
+                    _inertia_from_sums(clustering, mean, variance * np.sum(data.weights))
+                )
+            if last:
+                break
+        return history
 
-    def _run(self, data: Data, draws: Draws) -> tuple[Clustering, int]:
-        k, moves, tolerance = int(self.n_clusters), int(self.max_iter), self._tolerance(data)
-        depth = min(k, max(MIN_FIRST_DEPTH, k // CENTERS_PER_BREATH)) if self.refine else 0
+    def _run(self, data: Data, draws: Draws) -> Run:
+        k, tolerance = int(self.n_clusters), self._tolerance(data)
+        depth = min(k, max(MIN_FIRST_DEPTH, k // CENTERS_PER_BREATH)) * (self.refine == "breathing")
         clustering = self._start(data.points, draws, spare=depth)
-        passes = clustering.run(moves, tolerance)
+        history = self._lloyd(data, clustering, tolerance)
+        passes = len(history) - 1
         while depth:
-            before = clustering.inertia
             breathe(clustering, [depth] * CYCLES_PER_ROUND, MOVES_PER_BREATH, tolerance, draws)
-            if clustering.inertia >= before * (1 - MIN_GAIN):
-                depth //= 2
+            history.append(clustering.inertia)
+            depth //= 1 + (history[-1] >= history[-2] * (1 - MIN_GAIN))
+        if self.refine == "hartigan":
+            from quantize.cluster.hartigan import move_points
+
+            move_points(clustering, int(self.max_iter))
         if self.refine:
-            clustering.run(moves)
-        return clustering, passes
+            clustering.run(int(self.max_iter))
+            history.append(clustering.inertia)
+        state = {"cluster_centers_": clustering.centers, "n_iter_": passes}
+        return Run(state, [value * data.weight_scale for value in history], clustering.found.labels)

@@ -9,10 +9,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quantize.cluster.nearest import as_columns, nearest_two
-from quantize.cluster.points import Points
+from quantize.cluster.nearest import as_columns, nearest_of_all, nearest_two
+from quantize.cluster.points import MAX_SORTED_DIMS, Points
 from quantize.jit import helper, kernel
-from quantize.jit.lanes import WIDTH, Array, bits, largest, load, lowest_bit, padded, store, total
+from quantize.jit.lanes import (
+    WIDTH,
+    Array,
+    Lanes,
+    bits,
+    largest,
+    load,
+    lowest_bit,
+    padded,
+    store,
+    total,
+)
 from quantize.jit.pool import parallel_map, spans
 
 # A chunk is worth a thread's wake-up, and short enough for Ctrl-C.
@@ -45,23 +56,51 @@ def _add(points: Points, tile: int, lane: int, sums: Array, row: int, sign: floa
 
 
 @helper
+def relabel(
+    points: Points, found: Assignment, centers: Array, chunk: int, tile: int, labels: Lanes
+) -> None:
+    """Store a tile's labels, and move the points that changed between the running sums."""
+    first_row, before = chunk * centers.shape[1], load(found.labels, (tile, 0))
+    store(found.before, (chunk, 0), before)
+    store(found.labels, (tile, 0), labels)
+    changed = bits((labels != before) & (load(points.weights, (tile, 0)) > 0))
+    while changed:
+        lane = lowest_bit(changed)
+        changed &= changed - 1
+        _add(points, tile, lane, found.sums, first_row + found.labels[tile, lane], 1.0)
+        if found.before[chunk, lane] >= 0:
+            _add(points, tile, lane, found.sums, first_row + found.before[chunk, lane], -1.0)
+
+
+@helper
+def _keep(
+    points: Points,
+    found: Assignment,
+    centers: Array,
+    chunk: int,
+    tile: int,
+    labels: Lanes,
+    distances: Lanes,
+) -> None:
+    found.reach[tile] = largest(distances)
+    found.errors[tile] = total(distances * load(points.weights, (tile, 0)))
+    store(found.distances, (tile, 0), distances)
+    relabel(points, found, centers, chunk, tile, labels)
+
+
+@kernel
+def _assign_unsorted(points: Points, found: Assignment, centers: Array, k: int, chunk: int) -> None:
+    for tile in range(found.chunk_edges[chunk], found.chunk_edges[chunk + 1]):
+        labels, distances, _ = nearest_of_all(points, tile, centers, k)
+        _keep(points, found, centers, chunk, tile, labels, distances)
+
+
+@helper
 def _assign(points: Points, found: Assignment, centers: Array, k: int, chunk: int) -> None:
-    first_row = chunk * centers.shape[1]
     for tile in range(found.chunk_edges[chunk], found.chunk_edges[chunk + 1]):
         reach = found.reach[tile] * REACH_MARGIN
         labels, distances, _ = nearest_two(points, tile, centers, k, reach, False)
-        weights, before = load(points.weights, (tile, 0)), load(found.labels, (tile, 0))
-        found.reach[tile], found.errors[tile] = largest(distances), total(distances * weights)
-        store(found.distances, (tile, 0), distances)
-        store(found.before, (chunk, 0), before)
-        store(found.labels, (tile, 0), labels)
-        changed = bits((labels != before) & (weights > 0))
-        while changed:
-            lane = lowest_bit(changed)
-            changed &= changed - 1
-            _add(points, tile, lane, found.sums, first_row + found.labels[tile, lane], 1.0)
-            if found.before[chunk, lane] >= 0:
-                _add(points, tile, lane, found.sums, first_row + found.before[chunk, lane], -1.0)
+        _keep(points, found, centers, chunk, tile, labels, distances)
 
 
 @helper
@@ -195,6 +234,11 @@ class Clustering:
         """Give every point its nearest centre."""
         self.run(0)
 
+    def move(self, tolerance: float, stride: float = 1.0) -> bool:
+        """Move the centres to their means. Whether the summed squared shift is in `tolerance`."""
+        state = self.points, self.found, self.columns, self.k, self.fixed
+        return bool(_passes(*state, 0, 0, 1, stride, stride, tolerance))
+
     def run(self, moves: int, tolerance: float = 0.0, stride: float = 1.0) -> int:
         """Make up to `moves` passes, until the centres' summed squared shift is within `tolerance`.
 
@@ -202,15 +246,18 @@ class Clustering:
         Returns the number of passes made.
         """
         state = self.points, self.found, self.columns, self.k, self.fixed
-        if len(self.chunks) == 1:
+        boxed = self.points.dims <= MAX_SORTED_DIMS
+        if len(self.chunks) == 1 and boxed:
             return _passes(*state, 0, 1, moves, stride, 1.0, tolerance) or moves
 
         def assign_chunk(chunk: int) -> None:
-            _passes(*state, chunk, chunk + 1, 0, 1.0, 1.0, 0.0)
+            if boxed:
+                _passes(*state, chunk, chunk + 1, 0, 1.0, 1.0, 0.0)
+            else:
+                _assign_unsorted(self.points, self.found, self.columns, self.k, chunk)
 
         for move in range(moves + 1):
-            step = stride if move < moves else 1.0
-            converged = move and _passes(*state, 0, 0, 1, step, step, tolerance)
+            converged = move and self.move(tolerance, stride if move < moves else 1.0)
             parallel_map(assign_chunk, range(len(self.chunks)), self.threads)
             if converged:
                 break

@@ -4,15 +4,16 @@ It lowers the same objective as Lloyd's algorithm, at batch * k * dims per step 
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from quantize.cluster.checks import check_seed, check_tolerance
-from quantize.cluster.estimator import Data, Estimator, prepare
+from quantize.cluster.checks import check_seed
+from quantize.cluster.estimator import Data, Iterative, Run, prepare
 from quantize.cluster.lloyd import Clustering
 from quantize.cluster.points import Points, from_rows
-from quantize.cluster.seeding import Draws, draw_by_weight
+from quantize.cluster.seeding import Draws, draw_by_weight, draw_evenly
 from quantize.errors import check_integer
 from quantize.jit.lanes import Array
 
@@ -57,7 +58,8 @@ def batches(rows: Array, weights: Array, size: int, draws: Draws) -> Iterator[Po
         yield from_rows(rows, order=draw_by_weight(running, np.sort(draws.take(size))))
 
 
-class MiniBatchKMeans(Estimator):
+@dataclass(eq=False, repr=False, kw_only=True)
+class MiniBatchKMeans(Iterative):
     """k-means from random batches, for data too large for many full passes, or in a stream.
 
     `fit` stops after `max_iter` passes' worth of batches, when `max_no_improvement` batches in a
@@ -65,84 +67,65 @@ class MiniBatchKMeans(Estimator):
     times the batch's mean error. The other parameters are those of `KMeans`.
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        init: Any = "k-means++",
-        n_init: int = 1,
-        max_iter: int = 100,
-        batch_size: int = 1024,
-        tol: float = 0.0,
-        max_no_improvement: int | None = 10,
-        random_state: Any = 0,
-        threads: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.init = init
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.batch_size = batch_size
-        self.tol = tol
-        self.max_no_improvement = max_no_improvement
-        self.random_state = random_state
-        self.threads = threads
+    max_iter: int = 100
+    tol: float = 0.0
+    batch_size: int = 1024
+    max_no_improvement: int | None = 10
 
     def _check_params(self) -> None:
         super()._check_params()
-        check_tolerance(self.tol)
         check_integer("batch_size", self.batch_size, 1)
         if self.max_no_improvement is not None:
             check_integer("max_no_improvement", self.max_no_improvement, 1)
 
-    def _run(self, data: Data, draws: Draws) -> tuple[Clustering, int]:
+    def _data(self, rows: Array, sample_weight: Any, *, sort: bool) -> Data:
+        return prepare(rows, sample_weight, sort=False)
+
+    def _finished(self, data: Data, means: RunningMeans, history: list[float], passes: int) -> Run:
+        clustering = Clustering(data.points, means.centers, threads=self.threads)
+        clustering.assign()
+        if history:  # what a later `partial_fit` weighs its batch against
+            means.weights = clustering.cluster_sums()[1] * data.weight_scale
+        state = {"cluster_centers_": clustering.centers, "n_iter_": passes, "_means": means}
+        return Run(
+            state, [*history, clustering.inertia * data.weight_scale], clustering.found.labels
+        )
+
+    def _run(self, data: Data, draws: Draws) -> Run:
         count, size = len(data.rows), int(self.batch_size)
         looked_at = int(max(SEEDING_BATCHES * size, SEEDING_POINTS_PER_CENTER * self.n_clusters))
-        sample = (
-            data.points
-            if count <= looked_at
-            else next(batches(data.rows, data.weights, looked_at, draws))
+        some, weights = draw_evenly(data.weights, looked_at, draws)
+        sample = prepare(data.rows[some], weights, sort=True).points
+        means = RunningMeans(self._settled_start(sample, draws).centers)
+        smoothing, whole = (
+            min(max(2 * size / count, MIN_SMOOTHING), 1),
+            np.sum(data.weights) * data.weight_scale,
         )
-        means = RunningMeans(self._start(sample, draws).centers)
-        smoothing = min(max(2 * size / count, MIN_SMOOTHING), 1)
-        smoothed = lowest = np.inf
-        steps = stalled = 0
+        smoothed, lowest, stalled, history = np.inf, np.inf, 0, list[float]()
         for batch in batches(data.rows, data.weights, size, draws):
             before = means.centers.copy()
             error = means.step(batch, threads=self.threads) / size
-            smoothed = error if steps == 0 else smoothed + smoothing * (error - smoothed)
-            stalled = 0 if smoothed < lowest else stalled + 1
-            lowest, steps = min(lowest, smoothed), steps + 1
+            smoothed = smoothed + smoothing * (error - smoothed) if history else error
+            stalled, lowest = 0 if smoothed < lowest else stalled + 1, min(lowest, smoothed)
+            history.append(error * whole)
             settled = np.square(means.centers - before).sum() < self.tol * error
             if (
                 settled
                 or stalled == self.max_no_improvement
-                or steps * size >= self.max_iter * count
+                or len(history) * size >= self.max_iter * count
             ):
                 break
-        return self._assigned(data, means.centers), -(-steps * size // count)
-
-    def _keep(self, data: Data, clustering: Clustering) -> None:
-        super()._keep(data, clustering)
-        # What a later `partial_fit` weighs its batch against.
-        self._means = RunningMeans(self.cluster_centers_)
-        self._means.weights += clustering.cluster_sums()[1] * data.weight_scale
+        return self._finished(data, means, history, -(-len(history) * size // count))
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Take in one more batch. The first needs at least `n_clusters` rows.
 
         `labels_` and `inertia_` then describe this batch.
         """
-        if hasattr(self, "_means"):
-            data, means = prepare(self._check_new(X), sample_weight, sort=False), self._means
+        if hasattr(self, "cluster_centers_"):
+            data, means = self._new_data(X, sample_weight), vars(self)["_means"]
         else:
-            data, draws = (
-                self._prepare_first(X, sample_weight),
-                Draws(check_seed(self.random_state)),
-            )
-            means, self.n_iter_ = RunningMeans(self._start(data.points, draws).centers), 0
+            data, draws = self._first_data(X, sample_weight), Draws(check_seed(self.random_state))
+            means = RunningMeans(self._start(data.points, draws).centers)
         means.step(data.points, data.weight_scale, self.threads)
-        super()._keep(data, self._assigned(data, means.centers))
-        self._means = means
-        self.n_iter_ += 1
-        return self
+        return self._keep(data, self._finished(data, means, [], getattr(self, "n_iter_", 0) + 1))

@@ -45,6 +45,50 @@ def tile_distances(points: Points, tile: int, centers: Array, center: int) -> La
 
 
 @helper
+def point_distances(points: Points, tile: int, lane: int, centers: Array, block: int) -> Lanes:
+    """The same numbers the other way round: from one point to WIDTH centres."""
+    distances = splat(0, centers.dtype)
+    for axis in range(points.dims):
+        offset = points.values[tile, axis, lane] - load(centers, (axis, block))
+        distances = multiply_add(offset, offset, distances)
+    return distances
+
+
+@helper
+def _ranked(
+    ranking: tuple[Lanes, Lanes, Lanes], center: int, distances: Lanes
+) -> tuple[Lanes, Lanes, Lanes]:
+    labels, best, second = ranking
+    return (
+        select(distances < best, center, labels),
+        minimum(distances, best),
+        minimum(second, maximum(best, distances)),
+    )
+
+
+@helper
+def nearest_of_all(points: Points, tile: int, centers: Array, k: int) -> tuple[Lanes, Lanes, Lanes]:
+    """As `nearest_two`, for many dimensions, where boxes rule out nothing.
+
+    Four centres at a time share each load, and their sums do not wait for each other.
+    """
+    ranking = splat(0, np.int32), splat(np.inf, centers.dtype), splat(np.inf, centers.dtype)
+    for center in range(0, k, 4):
+        first = second = third = fourth = splat(0, centers.dtype)
+        for axis in range(points.dims):
+            along = load(points.values, (tile, axis, 0))
+            one, two = along - centers[axis, center], along - centers[axis, center + 1]
+            three, four = along - centers[axis, center + 2], along - centers[axis, center + 3]
+            first, second = multiply_add(one, one, first), multiply_add(two, two, second)
+            third, fourth = multiply_add(three, three, third), multiply_add(four, four, fourth)
+        ranking = _ranked(ranking, center, first)
+        ranking = _ranked(ranking, center + 1, second) if center + 1 < k else ranking
+        ranking = _ranked(ranking, center + 2, third) if center + 2 < k else ranking
+        ranking = _ranked(ranking, center + 3, fourth) if center + 3 < k else ranking
+    return ranking
+
+
+@helper
 def nearest_two(
     points: Points, tile: int, centers: Array, k: int, reach: float, exact_second: bool
 ) -> tuple[Lanes, Lanes, Lanes]:

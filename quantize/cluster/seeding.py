@@ -122,6 +122,16 @@ def draw_by_weight(running_weights: Array, draws: Array) -> Array:
     return running_weights.searchsorted(draws * running_weights[-1], "right")
 
 
+def draw_evenly(weights: Array, count: int, draws: Draws) -> tuple[Array, Array]:
+    """At most `count` positions with new weights: a draw from each even share of the weight."""
+    if len(weights) <= count:
+        return np.flatnonzero(weights), weights[weights > 0]
+    running = weights.cumsum(dtype=np.float64)
+    drawn = draw_by_weight(running, (np.arange(count) + draws.take(count)) / count)
+    places, times = np.unique(drawn, return_counts=True)
+    return places, times * (running[-1] / count)
+
+
 def _forgy(points: Points, count: int, draws: Draws) -> Array:
     """Points drawn by weight, without replacement while there are enough."""
     weights = points.weights.ravel()

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quantize.cluster.nearest import as_columns, tile_distances
-from quantize.cluster.points import Points, from_rows
+from quantize.cluster.costs import metric_of, tiled_costs
+from quantize.cluster.points import from_rows
 from quantize.jit import helper, kernel
 from quantize.jit.lanes import (
     WIDTH,
@@ -44,19 +44,10 @@ class Service(NamedTuple):
     losses: Array  # (k, WIDTH): scratch
 
 
-@kernel
-def _fill(candidates: Points, columns: Array, costs: Array) -> None:
-    for block in range(len(costs)):
-        for point in range(costs.shape[1]):
-            store(costs, (block, point, 0), tile_distances(candidates, block, columns, point))
-
-
 def squared_costs(rows: Array, candidates: Array) -> Array:
     """Squared distances as `improve` takes costs: (blocks of candidates, points, WIDTH)."""
     tiles = from_rows(candidates)
-    costs = np.empty((len(tiles.values), len(rows), WIDTH), np.float32)
-    _fill(tiles, as_columns(rows, candidates.dtype), costs)
-    return costs
+    return tiled_costs(tiles, metric_of(tiles, rows), dtype=np.float32)
 
 
 @helper

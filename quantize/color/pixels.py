@@ -75,6 +75,11 @@ def is_soft(packed: Array) -> Array:
     return (packed >= VISIBLE) & (packed < OPAQUE)
 
 
+def is_gray(packed: Array) -> bool:
+    """Whether all colours are opaque grays."""
+    return len(packed) <= 256 and bool((packed == (packed & 255) * 0x010101 | OPAQUE).all())
+
+
 def hardened(packed: Array) -> Array:
     """Each colour made opaque or invisible, whichever is closer."""
     return (packed | np.uint32(OPAQUE)) * (packed >= HALF_VISIBLE)

@@ -1,8 +1,11 @@
 """The TIFF tags that say where on Earth a raster lies, and which value means no data."""
 
+from io import BytesIO
 from typing import Any
 
 import numpy as np
+
+from quantize.jit.lanes import Array
 
 # Pixel scale, tie points, transformation, the three of the key directory, and RPC coefficients.
 PLACE_CODES = 33550, 33922, 34264, 34735, 34736, 34737, 50844
@@ -26,5 +29,18 @@ def nodata(page: Any) -> float | None:
     return float(text.replace(",", ".")) if text else None
 
 
-def for_labels(tags: Tags) -> list[tuple[Any, ...]]:
-    return [*tags, (GDAL_NODATA, "s", 0, "0", True)] if tags else []
+def encode(values: Array, tags: Tags, nodata: str) -> bytes:
+    """A TIFF of (H, W) or (H, W, bands) values, at the place that `tags` give, if any."""
+    import tifffile
+
+    values = values[..., 0] if values.shape[2:] == (1,) else values
+    tifffile.imwrite(
+        buffer := BytesIO(),
+        values,
+        photometric="minisblack",
+        planarconfig="contig" if values.ndim == 3 else None,
+        compression="zlib",
+        metadata=None,
+        extratags=[*tags, (GDAL_NODATA, "s", 0, nodata, True)] if tags else [],
+    )
+    return buffer.getvalue()

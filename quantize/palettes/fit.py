@@ -6,9 +6,10 @@ import numpy as np
 
 from quantize.cluster.breathing import STRIDE, breathe
 from quantize.cluster.lloyd import Clustering
+from quantize.cluster.methods import class_name
 from quantize.cluster.points import Points, bound_tiles, empty_points
 from quantize.cluster.seeding import Draws, seed
-from quantize.color.pixels import OPAQUE, TRANSPARENT, pack, unpack
+from quantize.color.pixels import OPAQUE, TRANSPARENT, is_gray, pack, unpack
 from quantize.color.spaces import Space, convert_into, from_space, named_space
 from quantize.errors import InvalidValueError
 from quantize.jit.lanes import Array
@@ -98,21 +99,40 @@ def _cluster(survey: Survey, options: Options, kept: Array) -> Array:
     if fixed:
         start = alpha.lifted(given, space, int(colors.dims))
     search = Clustering(cells, start, capacity=capacity, fixed=fixed, threads=options.threads)
-    seed(search, k, options.init, draws := Draws(options.seed))
-    if options.method == "lloyd":
-        _lloyd(search, options, effort, draws)
+    tuned = options.method == "lloyd"
+    if exact := tuned and not fixed and options.init == Options.init and is_gray(histogram.colors):
+        from quantize.palettes.methods import best_grays
+
+        search.centers = best_grays(histogram, k, space)
+        search.assign()
+    elif tuned or options.method == "minibatch":
+        seed(search, k, options.init, draws := Draws(options.seed))
+        if tuned:
+            _lloyd(search, options, effort, draws)
+        else:
+            _minibatch(search, colors, effort, draws)
     else:
-        _minibatch(search, colors, effort, draws)
-    protect(search, survey.landmarks, survey.pixels, space)
+        from quantize.palettes.methods import centers_by_method
+
+        search.centers = np.vstack(
+            [start, centers_by_method(colors, cells, k - fixed, space, options)]
+        )
+        search.assign()
+    protect(search, survey.landmarks, survey.pixels, space, settle=tuned)
     if restricted := options.bits or options.palette:
         from quantize.palettes.allowed import best_allowed, nearest_allowed
 
         palette = best_allowed(search, space, options)
     else:
-        if options.method == "lloyd":
+        if tuned and not (exact and search.fixed == 0):
             search = Clustering(colors, search.centers, fixed=search.fixed, threads=options.threads)
             search.run(effort.final_moves, stride=STRIDE)
         palette = from_space(search.centers, space)
+        if not tuned and class_name(options.method) == "KMedoids":
+            from quantize.palettes.methods import as_occurring
+
+            occurring = np.append(histogram.colors, survey.landmarks.colors)
+            palette = as_occurring(palette, occurring, space, int(colors.dims))
         palette[:fixed] = given
 
     if palette.max() < OPAQUE <= histogram.colors.max():

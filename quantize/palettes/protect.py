@@ -44,8 +44,8 @@ def _looks(colors: Array) -> Array:
 class Guard:
     """Pins colours into an assigned clustering, one at a time."""
 
-    def __init__(self, clustering: Clustering, space: Space) -> None:
-        self.clustering, self.space = clustering, space
+    def __init__(self, clustering: Clustering, space: Space, moves: int) -> None:
+        self.clustering, self.space, self.moves = clustering, space, moves
         self.palette = from_space(clustering.centers, space)
 
     @cached_property
@@ -69,7 +69,7 @@ class Guard:
         clustering.fixed += 1
         clustering.assign()
         drop_centers(clustering, 1)
-        clustering.run(SETTLING_MOVES, stride=STRIDE)
+        clustering.run(self.moves, stride=STRIDE)
 
         palette = from_space(clustering.centers, self.space)
         harmless = is_soft(palette).any() or not is_soft(main).any()
@@ -105,11 +105,16 @@ def _most_needed(looks: Array, shares: Array, palette: Array, strictness: float)
     return None
 
 
-def protect(clustering: Clustering, landmarks: Landmarks, pixels: int, space: Space) -> None:
-    """Adjust an assigned clustering, which needs room for one more centre."""
+def protect(
+    clustering: Clustering, landmarks: Landmarks, pixels: int, space: Space, *, settle: bool
+) -> None:
+    """Adjust an assigned clustering, which needs room for one more centre.
+
+    With `settle`, the other centres then move to their means.
+    """
     if not len(landmarks.colors) or clustering.k - clustering.fixed < 2:
         return
-    guard = Guard(clustering, space)
+    guard = Guard(clustering, space, SETTLING_MOVES * settle)
     for pure in WHITE, BLACK:
         if pure in landmarks.colors and pure not in guard.palette[: clustering.fixed]:
             guard.pin(pure)

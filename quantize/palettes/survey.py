@@ -13,6 +13,7 @@ from quantize.color.pixels import (
     WHITE,
     Pixels,
     as_pixels,
+    is_gray,
     load_colors,
     unpack,
 )
@@ -82,7 +83,9 @@ def _sample(pixels: Pixels, options: Options) -> Histogram:
     if busy < PLAIN_BUSY_SHARE and (stride := int(stride * busy / PLAIN_BUSY_SHARE)) <= 1:
         return count(1)
     histogram = count(stride)
-    if len(histogram.colors) <= MIN_COLORS_PER_ENTRY * options.colors:
+    # The best grays are found exactly, which calls for exact counts unless they are weighted.
+    exact = not _masking(options) and is_gray(histogram.colors)
+    if exact or len(histogram.colors) <= MIN_COLORS_PER_ENTRY * options.colors:
         return count(1)
     return _with_alpha_extremes(histogram, pixels)
 

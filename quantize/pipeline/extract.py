@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 
 from quantize.color.pixels import TRANSPARENT, Pixels
-from quantize.color.spaces import named_space
+from quantize.color.spaces import named_space, to_space
 from quantize.errors import InvalidValueError, QuantizeError
 from quantize.files.read import ImageSource, read_pages
 from quantize.jit.lanes import Array
@@ -15,7 +15,7 @@ from quantize.limits import MAX_COLORS
 from quantize.mapping.nearest import map_pixels
 from quantize.model import Palette
 from quantize.options import Options
-from quantize.palettes.survey import merge_surveys, survey_image
+from quantize.palettes.survey import Survey, merge_surveys, survey_image
 from quantize.pipeline.choice import Choice, choose_and_map, whole_palette
 from quantize.pipeline.subject import prepare
 
@@ -51,6 +51,16 @@ class _Pictures:
             yield pixels
 
 
+def _natural_k(survey: Survey, options: Options) -> int:
+    from quantize.cluster.choosing import natural_k
+
+    _, colors, counts = survey.histogram
+    if not (visible := colors != TRANSPARENT).any():
+        return 1
+    rows = to_space(colors[visible], named_space(options.space), 4)
+    return natural_k(rows, counts[visible], options.seed) + (options.alpha and not visible.all())
+
+
 def measured_palette(
     sources: list[ImageSource], options: Options, report: Report | None = None
 ) -> Palette | None:
@@ -73,6 +83,8 @@ def measured_palette(
             raise error
         report(error)
         return None
+    if options.auto:
+        options = replace(options, k=max(_natural_k(survey, options), len(options.keep)))
     if choice := whole_palette(options):
         _, counts = count(choice)
     else:

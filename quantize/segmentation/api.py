@@ -8,8 +8,9 @@ from typing import Any
 from quantize.errors import check_integer
 from quantize.files.read import ImageSource, rereadable
 from quantize.limits import MAX_COLORS
-from quantize.segmentation.model import SegmentModel, fit_sample
-from quantize.segmentation.request import DEFAULT_CLASSES, Request
+from quantize.segmentation.fitting import fit_sample
+from quantize.segmentation.model import SegmentModel
+from quantize.segmentation.request import Request
 from quantize.segmentation.result import Segmentation
 from quantize.segmentation.sample import merge_samples
 from quantize.segmentation.slic import DEFAULT_COMPACTNESS
@@ -32,7 +33,7 @@ def _run(arguments: dict[str, Any]) -> Segmentation:
 
 def segment(
     image: ImageSource,
-    k: int | None = None,
+    k: int | str | None = None,
     *,
     mask: ImageSource | None = None,
     smooth: float = 0,
@@ -42,13 +43,13 @@ def segment(
     scale: bool = False,
     nodata: float | None = None,
     alpha: bool | None = None,
-    method: str = "lloyd",
+    method: Any = "lloyd",
     init: str = "k-means++",
     effort: int = 5,
     seed: int = 0,
     threads: int | None = None,
 ) -> Segmentation:
-    """Sort pixels into `k` colour classes (5 by default), numbered from dark to light.
+    """Sort pixels into `k` colour classes (5 by default, or "auto"), from dark to light.
 
     image: a picture, a TIFF or .npy file, or an (H, W) or (H, W, bands) array of any numbers.
     mask: where to work. Other pixels get label 0, as do alpha 0, NaN and the value `nodata`.
@@ -57,6 +58,7 @@ def segment(
     model: label with these classes instead of fitting new ones.
     space: "oklab", "lab", "rgb", or "bands" for values as they are. By default "oklab" for RGB.
     scale: give every band the same spread first.
+    method: a name in `quantize.cluster.METHODS`, or an estimator, whose own labels count.
     alpha: whether the last band is alpha; by default if it is marked or looks like it.
     """
     return _run(locals())
@@ -64,14 +66,14 @@ def segment(
 
 def fit_model(
     images: ImageSource | Iterable[ImageSource],
-    k: int = DEFAULT_CLASSES,
+    k: int | str | None = None,
     *,
     mask: ImageSource | None = None,
     space: str | None = None,
     scale: bool = False,
     nodata: float | None = None,
     alpha: bool | None = None,
-    method: str = "lloyd",
+    method: Any = "lloyd",
     init: str = "k-means++",
     effort: int = 5,
     seed: int = 0,

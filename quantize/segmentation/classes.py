@@ -6,6 +6,7 @@ import numpy as np
 
 from quantize.cluster.nearest import as_columns, nearest_two, tile_distances
 from quantize.cluster.points import Points, empty_points
+from quantize.errors import InvalidValueError
 from quantize.jit import helper, kernel
 from quantize.jit.lanes import WIDTH, Array, load, store
 from quantize.jit.pool import bands, parallel_map
@@ -58,21 +59,39 @@ def nearest_classes(planes: Array, centers: Array) -> Array:
 def _classified(field: Field, model: SegmentModel, smooth: float) -> Array:
     height, width = field.shape
     planes = planes_of(field, model.frame, width + 1 if smooth else 0)
-    labels = nearest_classes(planes, model.centers)[: height * width].reshape(height, width)
+    if model.estimator is None:
+        labels = nearest_classes(planes, model.centers)
+    else:
+        labels = (model.estimator.predict(planes.T) + 1).astype(label_type(len(model)))
+    labels = labels[: height * width].reshape(height, width)
     if field.valid is not None:
         labels *= field.valid
     if not smooth:
         return labels
-    search = as_columns(model.centers, np.float32), empty_points(WIDTH, len(planes))
-    _distances(planes, *search, costs := np.empty((len(model), planes.shape[1]), np.float32))
+    costs = np.empty((len(model), planes.shape[1]), np.float32)
+    if model.estimator is None:
+        _distances(
+            planes, as_columns(model.centers, np.float32), empty_points(WIDTH, len(planes)), costs
+        )
+    else:
+        costs[:] = model.estimator.costs(planes.T).T
     return smoothed(
-        labels,
-        costs,
-        planes,
-        model.variance,
-        UNIT_PRICE * smooth * model.variance,
-        sweeps_for(smooth),
+        labels, costs, planes, model.variance, UNIT_PRICE * smooth * model.price, sweeps_for(smooth)
     )
+
+
+def memberships(field: Field, model: SegmentModel | None) -> Array:
+    """(H, W, classes) float32; NaN where pixels are not valid."""
+    if model is None or not hasattr(model.estimator, "predict_proba"):
+        raise InvalidValueError("only the methods fuzzy, harmonic and gmm give memberships")
+    shares = np.empty((*field.shape, len(model)), np.float32)
+    for top, bottom in field.chunks():
+        planes = planes_of(field.part(slice(top, bottom)), model.frame)
+        part = shares[top:bottom].reshape(-1, len(model))
+        part[:] = model.estimator.predict_proba(planes[:, : len(part)].T)
+    if field.valid is not None:
+        shares[~field.valid] = np.nan
+    return shares
 
 
 def classify(field: Field, model: SegmentModel, smooth: float, threads: int | None) -> Array:

@@ -79,13 +79,11 @@ def as_mask(mask: Any) -> Array:
     if is_array(mask) and np.ndim(mask) == 2:
         return np.asarray(mask) != 0
     raster = read_raster(mask)
-    shown: Array = (
-        np.ones(raster.values.shape[:2], bool) if raster.hidden is None else ~raster.hidden
-    )
+    shown: Any = np.ones(raster.values.shape[:2], bool) if raster.hidden is None else ~raster.hidden
     brightness: Array = raster.values.max(2)
-    if not shown.all() and not brightness[shown].any():  # black strokes on an empty layer
-        return shown
-    return np.logical_and(shown, brightness > brightness[shown].max(initial=0) / 2)
+    if shown.all() or brightness[shown].any():  # or else it is black strokes on an empty layer
+        shown &= brightness > brightness[shown].max(initial=0) / 2
+    return shown
 
 
 def _has_data(values: Array, nodata: float | None) -> Array:

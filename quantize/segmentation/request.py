@@ -1,11 +1,12 @@
 """The settings of a segmentation, checked once, and carrying them out on a picture."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from quantize.cluster.methods import class_name
 from quantize.errors import (
     InvalidTypeError,
     InvalidValueError,
@@ -21,7 +22,8 @@ from quantize.options import SPACES, Options
 from quantize.segmentation.classes import classify
 from quantize.segmentation.features import space_for
 from quantize.segmentation.field import Field, as_field, as_mask
-from quantize.segmentation.model import SegmentModel, fit_sample
+from quantize.segmentation.fitting import fit_sample
+from quantize.segmentation.model import SegmentModel
 from quantize.segmentation.pieces import Patchwork
 from quantize.segmentation.result import Segmentation
 from quantize.segmentation.sample import Sample, sample_of
@@ -35,7 +37,7 @@ MAX_SMOOTH = 100
 class Request:
     """Regions or superpixels if their number is given, and else colour classes."""
 
-    k: int | None = None
+    k: Any = None  # or "auto"
     regions: int | None = None
     superpixels: int | None = None
     model: SegmentModel | None = None
@@ -50,7 +52,9 @@ class Request:
 
     def __post_init__(self) -> None:
         for name, most in ("k", MAX_COLORS), ("regions", MAX_COLORS), ("superpixels", None):
-            if (count := getattr(self, name)) is not None:
+            if (count := getattr(self, name)) is not None and not (
+                name == "k" and isinstance(count, str)
+            ):
                 vars(self)[name] = check_integer(name, count, 1, most)
         vars(self).update(
             smooth=check_number("smooth", self.smooth, 0, MAX_SMOOTH),
@@ -73,7 +77,8 @@ class Request:
     def options(self, arguments: dict[str, Any]) -> Options:
         """The quantizer's options for the clustering, from a function's other arguments."""
         names = {"method", "init", "effort", "seed", "threads"} & set(arguments)
-        return Options(self.k or DEFAULT_CLASSES, **{name: arguments[name] for name in names})
+        options = Options(self.k, **{name: arguments[name] for name in names})
+        return options if options.k or options.auto else replace(options, k=DEFAULT_CLASSES)
 
     def field(self, source: ImageSource, threads: int | None) -> Field:
         return as_field(read_raster(source, self.alpha, threads), self.mask, self.nodata, threads)
@@ -82,7 +87,10 @@ class Request:
         return space_for(field, "bands" if self.scale else self.space)
 
     def sample(self, field: Field, options: Options) -> Sample:
-        return sample_of(field, self._space(field), options)
+        space = self._space(field)
+        if space and not self.space and class_name(options.method) == "SphericalKMeans":
+            space = "rgb"  # in which shading scales all axes alike
+        return sample_of(field, space, options)
 
     def _classes(self, field: Field, options: Options) -> Segmentation:
         model = self.model or fit_sample(self.sample(field, options), options, self.scale)

@@ -19,6 +19,7 @@ from quantize.jit.lanes import Array
 from quantize.limits import MAX_COLORS
 from quantize.model import IndexedImage, Palette, png_for_notebook
 from quantize.options import Color, Options
+from quantize.segmentation.classes import memberships
 from quantize.segmentation.display import label_colors, preview
 from quantize.segmentation.field import Field
 from quantize.segmentation.measure import centroids_and_boxes, means_and_areas
@@ -108,6 +109,14 @@ class Segmentation:
         table = (table if dtype.kind == "f" else np.rint(table)).astype(dtype)
         return (table[:, 0] if self._field.bands == 1 else table)[self.labels]
 
+    def membership(self) -> Array:
+        """(H, W, n) float32: how much each pixel belongs to each class, by a soft method."""
+        return memberships(self._field, self.model)
+
+    def membership_bytes(self) -> bytes:
+        """The same as a TIFF with a band for each class."""
+        return geotiff.encode(self.membership(), self._field.raster.georeference, "nan")
+
     def overlay(self, color: Color = "yellow") -> Array:
         """(H, W, 3) uint8: the picture with the boundaries drawn on it."""
         lines = np.zeros(self.labels.shape, bool)
@@ -181,11 +190,8 @@ class Segmentation:
         """The labels as the gray values of a PNG or a TIFF. A TIFF keeps a GeoTIFF's place."""
         buffer, kind = BytesIO(), named_format(format)
         if kind == TIFF:
-            import tifffile
-
-            tags = geotiff.for_labels(self._field.raster.georeference)
-            tifffile.imwrite(buffer, self.labels, compression="zlib", metadata=None, extratags=tags)
-        elif kind == PNG and len(self) <= MAX_PNG_LABEL:
+            return geotiff.encode(self.labels, self._field.raster.georeference, "0")
+        if kind == PNG and len(self) <= MAX_PNG_LABEL:
             labels: Any = self.labels.astype(np.min_scalar_type(len(self)), copy=False)
             Image.fromarray(labels).save(buffer, "PNG", compress_level=3)
         else:

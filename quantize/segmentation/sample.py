@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quantize.cluster.seeding import Draws, draw_by_weight
+from quantize.cluster.seeding import Draws, draw_evenly
 from quantize.color.pixels import TRANSPARENT, as_pixels, copy_channels
 from quantize.color.spaces import named_space, to_space
 from quantize.errors import InvalidValueError
@@ -94,11 +94,8 @@ def sample_of(field: Field, space: str | None, options: Options) -> Sample:
 
 def thinned(sample: Sample, count: int) -> Sample:
     """At most `count` of the rows, drawn at even steps of weight."""
-    if len(sample.rows) <= count:
-        return sample
-    running, draws = sample.weights.cumsum(), (np.arange(count) + Draws(0).take(count)) / count
-    kept, times = np.unique(draw_by_weight(running, draws), return_counts=True)
-    return Sample(sample.rows[kept], times * (running[-1] / count), sample.space)
+    kept, weights = draw_evenly(sample.weights, count, Draws(0))
+    return Sample(sample.rows[kept], weights, sample.space)
 
 
 def _joined(samples: list[Sample]) -> Sample:
