@@ -16,7 +16,7 @@ from sklearn import cluster as theirs
 from sklearn import metrics, mixture
 
 from quantize import cluster, quantize, read_image
-from quantize.cluster.kmeans import ALGORITHMS, fastest_algorithm
+from quantize.cluster.kmeans import ALGORITHMS
 
 PHOTO = Path(__file__).parents[1] / "images" / "coffee.jpg"
 K, PASSES = 50, 20
@@ -79,9 +79,10 @@ def peers(_points):
     rows.append(race("`Jenks`, 10,000, k=10", fit(cluster.Jenks, column, 10), jenks))
     for count, dims, k in (5000, 3, 15), (3000, 30, K):
         X = blobs(count, dims, k)
-        pam = lambda X=X, k=k: (
-            kmedoids.fasterpam(metrics.pairwise_distances(X), k, random_state=0).loss
-        )
+
+        def pam(X=X, k=k):
+            return kmedoids.fasterpam(metrics.pairwise_distances(X), k, random_state=0).loss
+
         rows.append(
             race(f"`KMedoids`, {count:,} x {dims}, k={k}", fit(cluster.KMedoids, X, k), pam)
         )
@@ -105,27 +106,26 @@ def algorithms(_points):
         X = blobs(100_000, dims, k, spread)
         fits = (
             partial(cluster.KMeans(k, init=X[:k], max_iter=50, tol=0, algorithm=name).fit, X)
-            for name in ALGORITHMS[1:]
+            for name in ALGORITHMS
         )
         rows.append(
             [
                 dims,
                 k,
                 spread,
-                *map(milliseconds, side_by_side(*fits, repeats=1)),
-                fastest_algorithm(dims, k),
+                *map(milliseconds, side_by_side(*fits, repeats=3)),
             ]
         )
-    return table(["Dimensions", "k", "Spread", *ALGORITHMS[1:], "auto"], rows)
+    return table(["Dimensions", "k", "Spread", *ALGORITHMS], rows)
 
 
 def starts(points):
     """Mean error above the best known, over 10 seeds; for breathing, the worst"""
     rows = []
     for line in (points / "reference_sse.txt").read_text().splitlines():
-        if not line.startswith("#"):
-            name, k, best = line.split()[:3]
-            X = np.loadtxt(points / f"{name.removesuffix('.txt')}.txt")
+        if not line.startswith(("#", "name")):
+            name, _, k, best = line.split()[:4]
+            X = np.loadtxt(points / f"{name}.txt")
             settings = [
                 *({"init": init} for init in cluster.INITS),
                 {"refine": "hartigan"},

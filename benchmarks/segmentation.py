@@ -100,7 +100,8 @@ def bands_row(picture):
 @click.command(help=__doc__)
 @click.argument("folder", type=click.Path(True, False))
 @click.argument("large_folder", type=click.Path(True, False))
-def main(folder, large_folder):
+@click.option("--bands/--no-bands", default=True, help="The 8-band comparison takes minutes.")
+def main(folder, large_folder, bands):
     files = pictures_in(folder)
     pictures, large = (list(map(read_image, names)) for names in (files, pictures_in(large_folder)))
     graph = partial(felzenszwalb, scale=500, sigma=0.8, min_size=1500)
@@ -126,7 +127,7 @@ def main(folder, large_folder):
             "",
             race(pictures, partial(segment, smooth=1, min_area=20), k_means),
         ),
-        bands_row(large[2]),
+        *([bands_row(large[2])] if bands else []),
     ]
     print(f"On {machine('scikit-image', 'fast-slic', 'scikit-learn')}\n")
     print(table(["Ours, peer", "Ours", "Peer", "Time, and speed over the peer"], rows))

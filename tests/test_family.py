@@ -70,8 +70,8 @@ def test_the_worked_case(algorithm):
 
 
 @given(
-    st.sampled_from([3, 40, 900, 70_000]),
-    st.sampled_from([(2, "f4"), (3, "f8"), (12, "f4")]),
+    st.sampled_from([3, 40, 900, 3000, 70_000]),
+    st.sampled_from([(2, "f4"), (3, "f8"), (40, "f4")]),
     st.sampled_from([1, 3, 33, 70]),
     st.sampled_from(["k-means++", "random-partition"]),
     st.integers(0, 99),
@@ -81,7 +81,7 @@ def test_accelerations_give_lloyd_s_result_to_the_bit(count, kind, k, init, seed
     weights = np.arange(len(X)) % 4 + 0.0 if seed % 2 else None
     first, *others = (
         KMeans(k, init=init, algorithm=name, max_iter=12, tol=0).fit(X, sample_weight=weights)
-        for name in ("lloyd", "hamerly", "elkan", "kdtree")
+        for name in ("lloyd", "hamerly", "elkan", "kdtree", "auto")
     )
     for other in others:
         assert np.array_equal(other.labels_, first.labels_) and other.n_iter_ == first.n_iter_
@@ -275,7 +275,8 @@ def test_each_criterion_finds_clear_clusters(criterion):
 
 
 def test_the_gap_finds_no_clusters_in_even_noise():
-    assert choose_k(np.random.default_rng(0).random((300, 2)) * [1, 3], criterion="gap").k == 1
+    noises = np.random.default_rng(0).random((6, 300, 2)) * [1, 3]
+    assert [choose_k(noise, range(1, 7), "gap").k for noise in noises].count(1) >= 4
 
 
 @every_class

@@ -295,3 +295,17 @@ def test_heic_is_read_without_changing_pillow():
     )
     close(read_image(buffer)[9, 9], P3_COLOR, 3)
     assert "HEIF" not in Image.OPEN
+
+
+@pytest.mark.parametrize("channels", [3, 4])
+def test_a_large_png_reads_like_a_small_one(channels):
+    picture = np.tile(noise(50, 70, channels), (41, 29, 1))
+    data = encoded(picture, compress_level=1, dpi=(300, 300))
+    assert np.array_equal(read_image(data), picture)
+    assert quantize(data, 2).dpi == pytest.approx((300, 300), abs=0.1)
+    (exif := Image.Exif())[274] = 6
+    assert np.array_equal(
+        read_image(encoded(picture, compress_level=1, exif=exif)), np.rot90(picture, -1)
+    )
+    with pytest.raises(QuantizeError, match="cut off"):
+        read_image(data[: len(data) // 2])

@@ -37,13 +37,12 @@ def _elbow(ks: Array, inertias: Array) -> int:
 
 
 def _gap(rows: Array, weights: Array, ks: Array, inertias: Array, draws: Draws) -> Choice:
-    """Tibshirani's statistic, against even noise in the box along the principal axes."""
+    """Tibshirani's statistic, against even noise in the data's box, upright or turned."""
     offsets = (rows - np.average(rows, 0, weights))[weights > 0]
     _, axes = np.linalg.eigh((offsets.T * weights[weights > 0]) @ offsets)
-    sides, count = (
-        np.ptp(offsets @ axes, axis=0),
-        int(min(max(len(offsets), weights.sum(), ks[-1] + 1), max(REFERENCE_POINTS, 2 * ks[-1]))),
-    )
+    boxes = np.ptp(offsets, axis=0), np.ptp(offsets @ axes, axis=0)
+    sides = min(boxes, key=lambda box: np.log(box + 1e-300).sum())
+    count = max(int(min(max(len(offsets), weights.sum()), REFERENCE_POINTS)), 2 * int(ks[-1]))
     noises = (draws.take(count * len(sides)).reshape(count, -1) * sides for _ in range(REFERENCES))
     tiny = np.finfo(float).tiny
     expected = np.log(

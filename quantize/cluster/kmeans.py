@@ -21,11 +21,14 @@ MIN_FIRST_DEPTH, CENTERS_PER_BREATH = 4, 8
 CYCLES_PER_ROUND = 4
 MIN_GAIN = 1e-4
 MOVES_PER_BREATH = 20
+BOUNDED_DIMS, BOUNDED_FROM_PASS, BOUNDED_UNEXPLAINED = 32, 4, 0.3
 
 
-def fastest_algorithm(dims: int, k: int) -> str:
-    """As `benchmarks/clustering.py --only algorithms` measures."""
-    return "lloyd"
+def _bounds_pay(dims: int, passes: int, unexplained: float) -> bool:
+    """As `benchmarks/clustering.py` measures: in many dimensions, once clusters stand apart."""
+    return (
+        dims >= BOUNDED_DIMS and passes >= BOUNDED_FROM_PASS and unexplained < BOUNDED_UNEXPLAINED
+    )
 
 
 def _assigner(name: str, clustering: Clustering) -> Callable[[], None]:
@@ -64,35 +67,42 @@ class KMeans(Iterative):
         check_choice("algorithm", self.algorithm, ALGORITHMS)
         check_choice("refine", self.refine, (None, "hartigan", "breathing"))
 
-    def _lloyd(self, data: Data, clustering: Clustering, tolerance: float) -> list[float]:
-        name = self.algorithm
-        if name == "auto":
-            name = fastest_algorithm(data.rows.shape[1], clustering.k)
+    def _lloyd(
+        self, data: Data, clustering: Clustering, variance: float, mean: Array
+    ) -> list[float]:
+        """The objective before each pass and after the last."""
+        dims, total = data.rows.shape[1], variance * np.sum(data.weights)
         clustering.assign()
         history = [clustering.inertia]
-        if name != "lloyd":
-            assign, (mean, variance) = _assigner(name, clustering), data.spread(self.threads)
+        skipping = (
+            None if self.algorithm in ("auto", "lloyd") else _assigner(self.algorithm, clustering)
+        )
         for move in range(1, self.max_iter + 1):
-            if name != "lloyd" and not clustering.cluster_sums()[1].all():
+            if skipping and not clustering.cluster_sums()[1].all():
                 clustering.assign()  # an empty centre is placed by exact distances
-            last = clustering.move(tolerance) or move == self.max_iter
-            if name == "lloyd" or last:
+            elif (
+                not skipping
+                and self.algorithm == "auto"
+                and _bounds_pay(dims, move, history[-1] / (total or 1))
+            ):
+                skipping = _assigner("hamerly", clustering)
+            last = clustering.move(float(self.tol * variance / dims)) or move == self.max_iter
+            if skipping and not last:
+                skipping()
+                history.append(_inertia_from_sums(clustering, mean, total))
+            else:
                 clustering.assign()
                 history.append(clustering.inertia)
-            else:
-                assign()
-                history.append(
-                    _inertia_from_sums(clustering, mean, variance * np.sum(data.weights))
-                )
             if last:
                 break
         return history
 
     def _run(self, data: Data, draws: Draws) -> Run:
-        k, tolerance = int(self.n_clusters), self._tolerance(data)
+        k, (mean, variance) = int(self.n_clusters), data.spread(self.threads)
+        tolerance = float(self.tol * variance / len(mean))
         depth = min(k, max(MIN_FIRST_DEPTH, k // CENTERS_PER_BREATH)) * (self.refine == "breathing")
         clustering = self._start(data.points, draws, spare=depth)
-        history = self._lloyd(data, clustering, tolerance)
+        history = self._lloyd(data, clustering, variance, mean)
         passes = len(history) - 1
         while depth:
             breathe(clustering, [depth] * CYCLES_PER_ROUND, MOVES_PER_BREATH, tolerance, draws)

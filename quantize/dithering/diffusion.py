@@ -42,7 +42,7 @@ FILTERS = {
 }
 LAG, ROWS_UP, REMEMBERED = 2, 2, 8
 SKEW = LAG * (WIDTH - 1)
-BLOCK, STEPS_PER_CALL = 2 * WIDTH, 2048
+BLOCK, STEPS_PER_CALL = 2 * WIDTH, 1024
 # The error can grow to this many gaps between entries before it counts as beyond reach.
 LIMIT = 1.25
 
@@ -239,5 +239,5 @@ def diffuse(
         finally:
             progress[number].put(np.inf)
 
-    parallel_map(sweep, range(len(tops)), threads if steps > STEPS_PER_CALL else 1)
+    parallel_map(sweep, range(len(tops)), threads if steps > 2 * STEPS_PER_CALL else 1)
     return job.indices

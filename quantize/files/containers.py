@@ -9,8 +9,9 @@ from typing import IO, Any, NamedTuple
 from PIL import Image, UnidentifiedImageError
 
 from quantize.errors import BadImageError
-from quantize.files import apng, bmp, cicp, inflate, tiff
+from quantize.files import apng, bmp, cicp, inflate, spng, tiff
 from quantize.files.limits import check_pages
+from quantize.jit.lanes import Array
 
 ANIMATED_FORMATS = ("GIF", "PNG", "WEBP", "AVIF", "FLI")
 # Other formats' extra frames are previews, gain maps, layers or other sizes of one picture.
@@ -25,6 +26,8 @@ class Contents(NamedTuple):
     pixels: int  # of the largest frame
     animated: bool = False
     tags: cicp.Tags | None = None
+    # A quicker way to the finished pixels of a single frame, if it gives any.
+    shortcut: Callable[[], Array | None] = lambda: None
 
 
 def _open_heif(file: IO[bytes]) -> Image.Image:
@@ -115,6 +118,8 @@ def file_contents(file: IO[bytes], open_image: Callable[[], Image.Image]) -> Con
         contents = image_contents(image, file)
         if image.format == "PNG" and not contents.animated and contents.pixels in inflate.PIXELS:
             return contents._replace(frames=[lambda: inflate.reopened(file) or image])
+        if image.format == "PNG" and not contents.animated:
+            return contents._replace(shortcut=partial(spng.decoded, image, file))
         return contents
     except (OSError, SyntaxError) as error:
         if isinstance(error, BadImageError):

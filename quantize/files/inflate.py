@@ -1,16 +1,16 @@
 """Has libdeflate unpack a PNG's data for Pillow, which takes a third off the decoding time."""
 
 from io import BytesIO
+from itertools import dropwhile, takewhile
 from typing import IO
 
 import deflate
 from PIL import Image
 
-from quantize.files.chunks import SIGNATURE, png_chunk
+from quantize.files.chunks import CHECKSUM_BYTES, HEAD_BYTES, chunks_of, png_chunk
 
 # Smaller pictures gain nothing, and for larger ones the extra copies would set the peak memory.
 PIXELS = range(50_000, 4_000_000)
-CHUNK_OVERHEAD = 12
 MAX_BYTES_PER_PIXEL = 8
 
 
@@ -19,15 +19,11 @@ def reopened(file: IO[bytes]) -> Image.Image | None:
     from PIL.PngImagePlugin import PngImageFile
 
     file.seek(0)
-    data, at = memoryview(file.read()), len(SIGNATURE)
-    stream: list[memoryview] = []
-    start = stop = 0
-    while at + CHUNK_OVERHEAD <= len(data) and (not stream or at == stop):
-        end = at + CHUNK_OVERHEAD + int.from_bytes(data[at : at + 4])
-        if bytes(data[at + 4 : at + 8]) == b"IDAT":
-            stream.append(data[at + 8 : end - 4])
-            start, stop = start or at, end
-        at = end
+    chunks = dropwhile(lambda chunk: chunk[0] != b"IDAT", chunks_of(data := file.read()))
+    if not (run := list(takewhile(lambda chunk: chunk[0] == b"IDAT", chunks))):
+        return None
+    stream = [memoryview(data)[start:stop] for _, start, stop in run]
+    start, stop = run[0][1] - HEAD_BYTES, run[-1][2] + CHECKSUM_BYTES
     width, height = int.from_bytes(data[16:20]), int.from_bytes(data[20:24])
     bytes_per_pixel = MAX_BYTES_PER_PIXEL if data[24] > 8 else MAX_BYTES_PER_PIXEL // 2
     try:

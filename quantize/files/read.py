@@ -117,7 +117,12 @@ def read_pages(
             return
         while frames:
             image = frames.pop(0)()
-            pixels, swapped = pillow.to_array(image, contents.tags, image is not source, threads)
+            if (quick := contents.shortcut()) is None:
+                pixels, swapped = pillow.to_array(
+                    image, contents.tags, image is not source, threads
+                )
+            else:
+                pixels, swapped = quick, False
             picture = Picture(pixels, stated_dpi(image, swapped), contents.format)
             if not frames:
                 # Let go of the decoder's own copy before the caller starts to work.

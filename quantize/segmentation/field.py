@@ -87,7 +87,7 @@ def as_mask(mask: Any) -> Array:
 
 
 def _has_data(values: Array, nodata: float | None) -> Array:
-    kept = (
+    kept: Any = (
         np.isfinite(values).all(2) if values.dtype.kind == "f" else np.ones(values.shape[:2], bool)
     )
     if nodata is not None:

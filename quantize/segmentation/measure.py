@@ -7,7 +7,7 @@ from quantize.jit.lanes import Array
 from quantize.jit.pool import parallel_map, spans
 from quantize.segmentation.field import Field
 
-MAX_UNROLLED_BANDS, MAX_TASKS = 8, 16
+MAX_UNROLLED_BANDS, MAX_TASKS, MIN_CHUNKS = 8, 16, 3
 
 
 @kernel
@@ -28,14 +28,16 @@ def means_and_areas(
         Static(field.bands) if field.bands <= MAX_UNROLLED_BANDS else field.bands,
     )
 
+    whole = field.values.dtype.kind in "iu" and field.values.itemsize <= 4  # and quicker to add
+
     def add(span: tuple[int, int]) -> Array:
-        sums = np.zeros((count + 1, bands + 1))
+        sums = np.zeros((count + 1, bands + 1), np.int64 if whole else np.float64)
         for top, bottom in chunks[slice(*span)]:
             _add(labels[top:bottom].ravel(), *field.part(slice(top, bottom)).flat(), bands, sums)
         return sums[1:]
 
     sums = np.add.reduce(
-        parallel_map(add, spans(len(chunks), 1 + len(chunks) // MAX_TASKS), threads)
+        parallel_map(add, spans(len(chunks), MIN_CHUNKS + len(chunks) // MAX_TASKS), threads)
     )
     return sums[:, :-1] / np.maximum(sums[:, -1:], 1), sums[:, -1].astype(np.int64)
 

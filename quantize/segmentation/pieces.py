@@ -207,7 +207,7 @@ class Patchwork:
             )
         scratch, limit = (np.empty(len(small)), np.full(len(small), -1, runs.pieces.dtype)), 1
         while count:
-            limit = min(4 * limit, least)
+            limit = min(4 * limit, least) if least <= self.runs.starts[-1] else least
             count = _absorb(pieces, contacts[:count], limit, sums, centers, *scratch, small)
             small &= pieces.sizes < least
 

@@ -32,7 +32,7 @@ from quantize.segmentation.measure import means_and_areas
 from quantize.segmentation.pieces import Patchwork
 from quantize.segmentation.sample import spread_pixels
 
-LATTICE_PER_SIDE, PASSES, SKIP = 9, 5, 3
+LATTICE_PER_SIDE, PASSES, SKIP = 9, 4, 3
 # Lightness varies within things, as texture and shading; colour varies between them.
 OKLAB_WEIGHTS = np.array([[0.4], [2.5], [2.5]], np.float32)
 # A centre does not reach a row that is further off than this many sides.
