@@ -129,7 +129,7 @@ def quantize(
 
     image: a path, bytes, a binary file, a Pillow image or an array.
     k: 256 by default, or all of `palette`. With `quality` or `max_bytes` it is the most allowed.
-        "auto" is the fewest that reach a quality of 80.
+        "auto" is the fewest that reach a quality of 70.
     space: where colours are compared: "oklab" (looks best), "lab" or "rgb" (lowest MSE).
     method: a name in `quantize.cluster.METHODS`, or an estimator, which is copied.
     init: "k-means++", "forgy" or "random-partition".

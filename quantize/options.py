@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 DEFAULT_COLORS, DEFAULT_SWATCHES = 256, 8
 MAX_EFFORT = 10
 SPACES = ("oklab", "lab", "rgb")
-AUTO, AUTO_QUALITY = "auto", 80.0
+AUTO, AUTO_QUALITY = "auto", 70.0
 DITHERS = ("none", "fs", "atkinson", "bayer", "blue-noise")
 SIZE = re.compile(r"(\d+\.?\d*|\.\d+)\s*([kmg]i?)?b?", re.IGNORECASE)
 

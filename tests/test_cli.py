@@ -149,3 +149,22 @@ def test_help_is_grouped_has_examples_and_imports_nothing_heavy():
     assert "click" in done.stderr and not any(
         name in done.stderr for name in ("numpy", "PIL", "llvm")
     )
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("quantize seg", "plain,segment"),
+        ("quantize pho", "file,pho"),
+        ("quantize a.png --dither b", "plain,bayer plain,blue-noise"),
+        ("quantize a.png --palette x", "file,x"),
+        ("quantize segment a.png --supe", "plain,--superpixels"),
+    ],
+)
+def test_shell_completion(folder, typed, offered):
+    request = {
+        "_QUANTIZE_COMPLETE": "bash_complete",
+        "COMP_WORDS": typed,
+        "COMP_CWORD": str(typed.count(" ")),
+    }
+    assert command(env=request).stdout.split() == offered.split()

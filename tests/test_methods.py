@@ -118,4 +118,4 @@ def test_auto_in_the_commands(in_scratch):
     put("a.png")
     for words in [], ["palette"], ["segment"]:
         assert command(*words, "a.png", "-k", "auto").returncode == 0
-    assert (in_scratch / "a-q80.png").read_bytes() == quantize("a.png", quality=80).to_bytes()
+    assert (in_scratch / "a-q70.png").read_bytes() == quantize("a.png", quality=70).to_bytes()

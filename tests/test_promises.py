@@ -11,8 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from samples import (
     PHOTO,
+    ROOT,
     as_rgba,
     distinct,
+    mse,
     noise,
     palette_sizes,
     photo,
@@ -22,7 +24,7 @@ from samples import (
     squared_distances,
 )
 
-from quantize import QuantizeError, extract_palette, quantize, remap
+from quantize import QuantizeError, extract_palette, quantize, read_image, remap
 from quantize.cluster import INITS
 from quantize.color.pixels import pack
 from quantize.color.spaces import named_space, to_space
@@ -204,3 +206,14 @@ assert numba.njit(lambda values: values[-1] + 1)(np.arange(3)) == 3
 def test_a_first_run_prints_nothing_and_changes_no_setting(tmp_path):
     done = python("-c", GUEST, PHOTO, env={"QUANTIZE_CACHE_DIR": str(tmp_path)})
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+@pytest.mark.parametrize("name", ["astronaut", "chelsea", "coffee"])
+@pytest.mark.parametrize("k", [3, 4, 6])
+def test_protection_leaves_a_photo_its_main_colours(name, k):
+    picture = read_image(ROOT / "images" / f"{name}.jpg").copy()
+    picture[:6, :6], picture[-6:, :6] = (0, 255, 0), (0, 0, 255)
+    errors = [
+        mse(picture, quantize(picture, k, protect=protect).to_array()) for protect in (True, False)
+    ]
+    assert errors[0] < 1.7 * errors[1]

@@ -1,5 +1,6 @@
 """Picks the command, and turns its end into an exit status."""
 
+import os
 from importlib import import_module
 
 import click
@@ -8,7 +9,8 @@ from quantize.cli import DONE, FAILED, WRONG_USAGE
 from quantize.cli.output import explain, say
 from quantize.errors import QuantizeError
 
-SUBCOMMANDS = "palette", "segment"
+SUBCOMMANDS = "palette", "segment", "report"
+COMPLETION_VARIABLE = "_QUANTIZE_COMPLETE"
 
 
 def load_command(name: str) -> click.Command:
@@ -18,6 +20,10 @@ def load_command(name: str) -> click.Command:
 
 def run(arguments: list[str]) -> int:
     """The exit status. Errors are one line, without click's usage text."""
+    if os.environ.get(COMPLETION_VARIABLE):
+        from quantize.cli.completion import complete
+
+        return complete()
     named = arguments[:1] if arguments and arguments[0] in SUBCOMMANDS else []
     command = load_command(named[0] if named else "reduce")
     try:

@@ -14,6 +14,10 @@ class GroupedOption(click.Option):
         super().__init__(*names, **settings)
         self.group = group
 
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[Any]:
+        names_a_file = any(word in (self.metavar or "") for word in ("FILE", "PATH"))
+        return (click.Path() if names_a_file else self.type).shell_complete(ctx, self, incomplete)
+
     def get_help_extra(self, ctx: click.Context) -> "click.types.OptionHelpExtra":
         extra = super().get_help_extra(ctx)
         extra.pop("range", None)  # the help says it in words

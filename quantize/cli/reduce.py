@@ -29,13 +29,14 @@ Examples:
 Other commands, each with its own --help:
   quantize palette INPUT...               print or save the colours alone
   quantize segment INPUT...               colour classes, regions or superpixels
+  quantize report INPUT                   a web page for choosing settings
 """
 
 goals = option_group("Letting it choose k")
 
 
 def _warm_up(context: click.Context, _option: click.Parameter, wanted: bool) -> None:
-    if wanted:
+    if wanted and not context.resilient_parsing:
         from quantize.jit.cache import folder
         from quantize.warmup import warm_up
 

@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from quantize.color.pixels import VISIBLE, Pixels
+from quantize.color.pixels import VISIBLE, Pixels, as_pixels
 from quantize.color.spaces import named_space, with_glare
 from quantize.dithering.diffusion import FILTERS, diffuse
 from quantize.dithering.flats import flat_colors
 from quantize.dithering.gains import Gains, as_bits
 from quantize.dithering.gamut import gamut_grid
-from quantize.jit.lanes import Array
+from quantize.jit.lanes import WIDTH, Array
 from quantize.options import Options
 
 # A fitted palette is close to begin with, so repaying all of the error adds more noise than it
@@ -25,6 +25,15 @@ FULL_GLARE = 2.0
 # Errors too small to see would only cost bytes.
 TOLERANCE = 0.015
 LOSSY_STRENGTH = 0.65
+
+
+def _widthwise(
+    sweep: Callable[[Pixels, int | None], Array], pixels: Pixels, threads: int | None
+) -> Array:
+    """A narrow strip is swept along its length, or most of each vector would lie outside it."""
+    if pixels.width >= WIDTH or pixels.height <= WIDTH * pixels.width:
+        return sweep(pixels, threads)
+    return sweep(as_pixels(pixels.image.swapaxes(0, 1)), threads).T.copy()
 
 
 def ditherer(
@@ -46,7 +55,9 @@ def ditherer(
 
     gains = Gains(held, strength * (1 - forgiven), 1 - DIFFUSED_TEXTURE * forgiven)
     space = with_glare(options.space, 0 if fitted else FULL_GLARE * strength**4)
-    return partial(diffuse, palette, space, name, gains, gamut, TOLERANCE * forgiven)
+    return partial(
+        _widthwise, partial(diffuse, palette, space, name, gains, gamut, TOLERANCE * forgiven)
+    )
 
 
 def lossy_mapper(

@@ -69,19 +69,22 @@ def _pick(
     table: Array,
     indices: Array,
 ) -> None:
-    few = len(mixer.chosen) <= FEW_ENTRIES
+    few, count = len(mixer.chosen) <= FEW_ENTRIES, 0
+    mixed_colors, mixed_gain = splat(0, np.uint32), splat(0, np.float32)
     for at in range(start, stop, WIDTH):
         first = min(at, stop - WIDTH)
         colors, picked = load_colors(pixels, first), convert(load(nearest, first), np.int32)
         gain = gains_at(pixels, first, colors, gains)
         if bits(gain > 0):
-            colors = within_gamut(colors, gamut) if len(gamut) else colors
-            count = (
-                len(mixer.chosen)
-                if few
-                else _shortlist(nearest, first, partners, marks, mixer.chosen)
-            )
-            mix(mixer, count, colors, picked, gain, steps)
+            if bits((colors != mixed_colors) | (gain != mixed_gain)):  # else the last mix holds
+                mixed_colors, mixed_gain = colors, gain
+                colors = within_gamut(colors, gamut) if len(gamut) else colors
+                count = (
+                    len(mixer.chosen)
+                    if few
+                    else _shortlist(nearest, first, partners, marks, mixer.chosen)
+                )
+                mix(mixer, count, colors, picked, gain, steps)
             x, y = positions() + first % pixels.width, splat(first // pixels.width % SIDE, np.int32)
             while bits(x >= pixels.width):
                 x, y = (

@@ -32,6 +32,8 @@ ENTRIES_PER_ACCENT = 8
 MAX_LIGHTNESS_SHIFT, MAX_CHROMA_SHIFT = 0.11, 0.03
 # If the error grows by less, the centres only moved within a continuous range of colours.
 HARMLESS_GROWTH = 1.4
+# Beyond that, vivid areas may add only this much, as a root mean square over the picture.
+MAX_ADDED_ERROR = 0.04
 # A cluster is a main colour if it has this part of an equal share.
 MAIN_SHARE = 0.25
 SETTLING_MOVES = 8
@@ -49,18 +51,22 @@ class Guard:
         self.palette = from_space(clustering.centers, space)
 
     @cached_property
-    def _limits(self) -> tuple[Array, Array, float]:
-        """From before any pin: the main colours, their leeway on each axis, a harmless error."""
+    def _limits(self) -> tuple[Array, Array, float, float]:
+        """From before any pin: the main colours, their leeway, a harmless error, and the most."""
         weights = self.clustering.cluster_sums()[1]
         units = oklab(OKLAB_GLARE).numbers[GRAY, 3] / self.space.numbers[GRAY, 3]
         sideways = MAX_CHROMA_SHIFT + (self.clustering.inertia / weights.sum()) ** 0.5 * units
         allowed = np.array([max(MAX_LIGHTNESS_SHIFT, sideways), sideways, sideways], np.float32)
         main = self.palette[weights >= MAIN_SHARE * weights.mean()]
-        return main, allowed, HARMLESS_GROWTH * self.clustering.inertia
+        cheap, most = (
+            HARMLESS_GROWTH * self.clustering.inertia,
+            weights.sum() * (MAX_ADDED_ERROR / units) ** 2,
+        )
+        return main, allowed, cheap, max(cheap, self.clustering.inertia + most)
 
     def pin(self, color: int) -> bool:
         """Give `color` a fixed entry, unless a main colour would suffer."""
-        clustering, (main, allowed, cheap) = self.clustering, self._limits
+        clustering, (main, allowed, cheap, most) = self.clustering, self._limits
         before, fixed = clustering.centers, clustering.fixed
         if fixed == clustering.k:
             return False
@@ -73,6 +79,7 @@ class Guard:
 
         palette = from_space(clustering.centers, self.space)
         harmless = is_soft(palette).any() or not is_soft(main).any()
+        harmless &= color in (WHITE, BLACK) or clustering.inertia <= most
         if harmless and main.max() >= OPAQUE and clustering.inertia > cheap:
             old, new = (_looks(colors[colors >= OPAQUE]) / allowed for colors in (main, palette))
             harmless = nearest_rows(old, new)[1].max() <= 1

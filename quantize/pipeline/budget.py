@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from quantize.color.pixels import as_pixels
+from quantize.dithering.lossy import SHORTEST
 from quantize.encoding.encode import encode
 from quantize.errors import OverBudgetError
 from quantize.files.formats import Format
@@ -86,6 +87,8 @@ class _Search:
 
     def with_loss(self, start: Trial) -> Trial | None:
         """The least loss that fits, going on from a trial."""
+        if max(subject.pixels.width for subject in self.subjects) < SHORTEST:  # no row holds a copy
+            return start if self.fits(start) else None
         over, under = (None, start) if self.fits(start) else (start, None)
         trials = 0
         while not (
@@ -138,16 +141,19 @@ class _Search:
         return found
 
 
-def _proxy(subject: Subject) -> Subject:
+def some_bands(subject: Subject, size: int) -> Subject:
+    """Evenly spread bands of a still picture's rows, with about `size` pixels; or all of it."""
     pixels = subject.pixels
-    rows = np.arange(pixels.height) // PROXY_ROWS % round(pixels.size / PROXY_PIXELS) == 0
+    if (every := round(pixels.size / size)) < 2:
+        return subject
+    rows = np.arange(pixels.height) // PROXY_ROWS % every == 0
     return subject._replace(pixels=as_pixels(pixels.image[rows]))
 
 
 def _guided(search: _Search, options: Options) -> Trial | None:
     """For one large picture: the settings that suit a part of it, corrected on the whole."""
     (subject,) = search.subjects
-    part = _proxy(subject)
+    part = some_bands(subject, PROXY_PIXELS)
     budget = search.budget * part.pixels.size / subject.pixels.size
     hint = _Search([part], search.kind, budget, search.effort).best(options)
     if hint is None or not hint.loss:

@@ -1,0 +1,1 @@
+"""The HTML page that compares settings for one picture."""
