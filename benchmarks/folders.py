@@ -25,7 +25,7 @@ def fill(folder, photos, count, side=None):
 
 
 def ours(folder, k, *options):
-    shutil.rmtree(output := folder.with_name("output"), ignore_errors=True)
+    output = tempfile.mkdtemp(dir=folder.parent)
     return program("quantize"), folder, "-k", k, "-o", output, "-q", *options
 
 

@@ -1,4 +1,6 @@
-"""Every feature on inputs that nobody tuned for, in nanoseconds a pixel; for the tiny one, in ms."""
+"""Every feature on inputs that nobody tuned for, in ns a pixel; for the tiny one, in ms."""
+
+from functools import partial
 
 import click
 import numpy as np
@@ -55,10 +57,8 @@ def main(photo, only):
     for name in only or FEATURES:
         rows.append([name])
         for kind, picture in pictures.items():
-            if kind != "huge":
-                FEATURES[name](picture[::5])  # compiles
             (seconds,) = side_by_side(
-                lambda: FEATURES[name](picture), repeats=1 + 2 * (kind == "tiny")
+                partial(FEATURES[name], picture), repeats=1 if kind == "huge" else 3
             )
             figure = seconds * 1e3 if kind == "tiny" else seconds * 1e9 / picture[..., 0].size
             rows[-1].append(f"{figure:.1f}" if figure < 10 else f"{figure:,.0f}")
