@@ -127,7 +127,8 @@ def test_an_apng_blends_as_its_specification_says():
 
 def test_an_apng_s_stand_in_picture_is_no_frame():
     frames = with_dot(noise(20, 30, 3) // 128, 3)
-    result = quantize(movie(frames, default_image=True))
+    result = quantize(data := movie(frames, default_image=True))
+    assert np.array_equal(read_image(data), frames[0])
     assert np.array_equal([frame.to_array() for frame in result.frames], frames[1:])
 
 

@@ -218,7 +218,7 @@ def test_scikit_learn_conventions(kind):
         ({}, np.zeros((0, 2)), None, "empty"),
         ({}, [1, 2, 3], None, "reshape"),
         ({}, [["a"], ["b"]], None, "real numbers"),
-        ({}, [[1]], None, "as many points"),
+        ({}, [[1]], None, "as many rows"),
         ({}, [[1], [2]], [1, -1], "negative"),
         ({}, [[1], [2]], [0, 0], "all zero"),
         ({}, [[1], [2]], [1], "shape"),

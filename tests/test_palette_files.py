@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from PIL import Image
 from samples import PHOTO, command, encoded, noise, put
 
 from quantize import Palette, QuantizeError, extract_palette, remap
@@ -182,3 +183,11 @@ def test_without_alpha_all_k_colours_are_visible_ones():
     picture = noise(50, 50, 4)
     palette = extract_palette(picture, 5, alpha=False)
     assert palette.colors.shape == (5, 3) and palette.shares.sum() == pytest.approx(1)
+
+
+def test_a_logo_s_colours_come_back_exactly():
+    brand = np.array([(17, 85, 124), (250, 195, 100), (245, 245, 240)], np.uint8)
+    rings = brand[(np.hypot(*np.ogrid[-200:200, -200:200]) // 70).astype(int).clip(0, 2)]
+    logo = Image.fromarray(rings).reduce(4)
+    assert sorted(extract_palette(logo, 3).hex()) == sorted(Palette(brand).hex())
+    assert sorted(extract_palette(logo, 3, protect=False).hex()) != sorted(Palette(brand).hex())

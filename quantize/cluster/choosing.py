@@ -22,6 +22,8 @@ SILHOUETTE_POINTS, REFERENCE_POINTS, REFERENCES = 2000, 2000, 8
 # For pictures: the candidates, their points, and the silhouette of clusters that stand apart.
 NATURAL_KS, NATURAL_POINTS, CLEAR_SILHOUETTE = range(1, 21), 600, 0.75
 
+AS_CLEAR = 0.02
+
 
 class Choice(NamedTuple):
     k: int
@@ -111,5 +113,5 @@ def natural_k(rows: Array, weights: Array, seed: int) -> int:
         return 1
     k, scores = choose_k(rows, NATURAL_KS, sample_weight=weights, random_state=seed)
     if scores[k] >= CLEAR_SILHOUETTE:
-        return k
+        return min(fewer for fewer, score in scores.items() if score >= scores[k] - AS_CLEAR)
     return choose_k(rows, NATURAL_KS, "elbow", sample_weight=weights, random_state=seed).k

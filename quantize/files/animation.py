@@ -28,14 +28,15 @@ def read_frames(
     contents: Contents, threads: int | None
 ) -> tuple[Array, tuple[float, float] | None, Timing]:
     """The (frames * H, W, 4) pixels, the resolution and the timing."""
-    check_frames(len(contents.frames), contents.pixels)
+    frames = contents.frames[contents.stand_ins :]
+    check_frames(len(frames), contents.pixels)
     durations = []
-    for number, show in enumerate(contents.frames):
+    for number, show in enumerate(frames):
         image = show()
         pixels, swapped = pillow.to_array(image, contents.tags, False, threads)
         if number == 0:
             height, width = pixels.shape[:2]
-            stack = np.empty((len(contents.frames), height, width), np.uint32)
+            stack = np.empty((len(frames), height, width), np.uint32)
             dpi, plays = stated_dpi(image, swapped), _plays(image.info.get("loop"), contents.format)
         # Pillow grows the canvas for a frame that sticks out; viewers cut the frame off.
         pixels = pixels[:height, :width]

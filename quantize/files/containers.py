@@ -26,6 +26,7 @@ class Contents(NamedTuple):
     pixels: int  # of the largest frame
     animated: bool = False
     tags: cicp.Tags | None = None
+    stand_ins: int = 0  # an APNG may open with a picture that is no part of the animation
     # A quicker way to the finished pixels of a single frame, if it gives any.
     shortcut: Callable[[], Array | None] = lambda: None
 
@@ -81,8 +82,8 @@ def image_contents(image: Any, file: IO[bytes] | None = None) -> Contents:
     with suppress(ValueError):  # a GIF whose file is closed holds just the frame that was loaded
         animated = image.format in ANIMATED_FORMATS and image.is_animated
     if animated:
-        # An APNG may open with a picture that only stands in for the animation.
-        frames = list(range(bool(getattr(image, "default_image", False)), image.n_frames))
+        frames = list(range(image.n_frames))
+    stand_ins = int(animated and bool(getattr(image, "default_image", False)))
     file = file or (getattr(image, "fp", None) if getattr(image, "tile", None) else None)
     if (
         file
@@ -91,13 +92,14 @@ def image_contents(image: Any, file: IO[bytes] | None = None) -> Contents:
     ):
         return _tiff_contents(file)
     blends = animated and image.format == "PNG" and image.has_transparency_data
-    show = apng.Canvas(image, frames[0]).show if blends else partial(_seek, image)
+    show = apng.Canvas(image, stand_ins).show if blends else partial(_seek, image)
     return Contents(
-        [partial(show, n) for n in frames],
+        [partial(_seek, image, n) if n < stand_ins else partial(show, n) for n in frames],
         image.format,
         pixels,
         animated,
         _color_tags(image, file),
+        stand_ins,
     )
 
 

@@ -81,10 +81,21 @@ def choose(survey: Survey, options: Options, *, repair: bool) -> Choice:
 
 
 def choose_and_map(
-    survey: Survey, options: Options, map_to: Callable[[Choice], tuple[Mapped, Array]]
+    survey: Survey,
+    options: Options,
+    map_to: Callable[[Choice], tuple[Mapped, Array]],
+    *,
+    true_colors: bool = False,
 ) -> tuple[Choice, Mapped, Array]:
     """The same, with what `map_to` makes of it and each entry's pixels. Repairs only if need be."""
-    choice = _as_choice(palette := fit_palette(survey, options), options)
+    palette = fit_palette(survey, options)
+    if true_colors and not (options.bits or options.palette):
+        from quantize.palettes.dominant import with_dominant_colors
+
+        palette = with_dominant_colors(
+            palette, survey.histogram, named_space(options.space), kept_colors(options)
+        )
+    choice = _as_choice(palette, options)
     mapped, counts = map_to(choice)
     if (
         options.palette

@@ -91,7 +91,9 @@ def measured_palette(
         # Without alpha, the entry for invisible pixels comes on top of the k, and is dropped.
         extra = not options.alpha and pictures.extremes.faintest == TRANSPARENT
         k = min(options.colors + extra, MAX_COLORS)
-        choice, _, counts = choose_and_map(survey, replace(options, k=k), count)
+        choice, _, counts = choose_and_map(
+            survey, replace(options, k=k), count, true_colors=options.protect
+        )
     choice = choice.for_pixels(pictures.extremes)
     palette = choice.written(counts, options)
     assert palette.shares is not None
