@@ -16,7 +16,7 @@ from quantize import quantize, read_image
 BUDGET = 0.75
 
 
-def measurements(file, scratch, repeats):
+def measurements(file, scratch, repeats, judged):
     """Times of the two library calls and three commands, then the commands' sizes and scores."""
     outputs = [scratch / f"{name}.png" for name in ("peer", "dithered", "budget")]
     peer = partial(run, program("pngquant"), "--force", "-o", outputs[0], 256, file)
@@ -34,13 +34,20 @@ def measurements(file, scratch, repeats):
         repeats=repeats,
     )
     sizes = [output.stat().st_size for output in outputs]
-    return times, sizes, [compute_ssimulacra2(file, output) for output in outputs]
+    return (
+        times,
+        sizes,
+        [compute_ssimulacra2(file, output) if judged else np.nan for output in outputs],
+    )
 
 
 @click.command(help=__doc__)
 @click.argument("folders", nargs=-1, required=True, type=click.Path(True, False, path_type=Path))
 @click.option("--repeats", default=3)
-def main(folders, repeats):
+@click.option(
+    "--scores/--no-scores", "judged", default=True, help="They take minutes for a large photo."
+)
+def main(folders, repeats, judged):
     print(f"On {machine('imagequant', 'pngquant-cli')}\n")
     rows = []
     for folder in folders:
@@ -48,7 +55,7 @@ def main(folders, repeats):
             results, file = [], Path(name, "source.png")
             for path in pictures_in(folder):
                 Image.fromarray(read_image(path)).save(file)
-                results.append(measurements(file, Path(name), repeats))
+                results.append(measurements(file, Path(name), repeats, judged))
         times, sizes, scores = (np.array(part).T for part in zip(*results, strict=True))
         library, dithered, budgeted, peer, *commands = map(mean, times)
         calls = [f"{library / dithered:.1f}x libimagequant", f"{peer / budgeted:.2f}x pngquant"]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from quantize.encoding.splice import PIECE_BYTES, zlib_stream
 from quantize.files.read import Picture
 from quantize.options import Options
 from quantize.pipeline.document import reduce_document
@@ -21,3 +22,4 @@ def warm_up() -> None:
             Options(dither="fs"),
         ):
             reduce_document([Picture(pixels)], options, measure=True)
+    zlib_stream(bytes(2 * PIECE_BYTES), 1, 1)

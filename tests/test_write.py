@@ -1,13 +1,18 @@
 import os
 import threading
+import zlib
 from io import BytesIO
+from unittest import mock
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image, ImageSequence
-from samples import as_rgba, encoded, noise
+from samples import as_rgba, encoded, noise, pictures
 
 from quantize import QuantizeError, quantize, read_image, remap
+from quantize.encoding import splice
 
 
 def picture_with(alpha):
@@ -117,3 +122,11 @@ def test_links_permissions_and_pipes_survive(tmp_path):
     os.mkfifo(pipe)
     threading.Thread(target=result.save, args=(pipe,)).start()
     assert pipe.read_bytes() == result.to_bytes() and pipe.is_fifo()
+
+
+@given(pictures(), st.integers(0, 12), st.sampled_from([3, 50, 999, 70_000]))
+def test_spliced_pieces_are_one_valid_stream(picture, level, size):
+    data = picture.tobytes()[: 40 * size]
+    with mock.patch.object(splice, "PIECE_BYTES", size):
+        stream = splice.zlib_stream(data, level, 3)
+        assert zlib.decompress(stream) == data and stream == splice.zlib_stream(data, level, 1)

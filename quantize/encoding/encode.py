@@ -85,4 +85,4 @@ def encode(
         from quantize.encoding.apng import encode_apng
 
         return encode_apng(pages[0], effort, threads)
-    return encode_png(pages[0], effort) if kind == PNG else _with_pillow(pages, kind)
+    return encode_png(pages[0], effort, threads) if kind == PNG else _with_pillow(pages, kind)

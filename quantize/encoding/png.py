@@ -7,6 +7,7 @@ from typing import NamedTuple
 import deflate
 import numpy as np
 
+from quantize.encoding.splice import zlib_stream
 from quantize.files.chunks import SIGNATURE, png_chunk
 from quantize.jit.lanes import Array
 from quantize.limits import MAX_INDEXED
@@ -65,11 +66,13 @@ def _best_layout(indices: Array, depth: int) -> Layout:
     )
 
 
-def pieces(samples: Array, layout: Layout, effort: int) -> Iterator[memoryview]:
+def pieces(
+    samples: Array, layout: Layout, effort: int, threads: int | None = 1
+) -> Iterator[memoryview]:
     """The compressed rows, in pieces that each fit a chunk."""
     level = (BYTE_LEVELS if layout.depth == 8 else PACKED_LEVELS)[effort - 1]
     lines = _scanlines(samples.reshape(len(samples), -1), layout)
-    stream = memoryview(deflate.zlib_compress(lines.data, level))
+    stream = memoryview(zlib_stream(lines.ravel().data, level, threads))
     return (stream[at : at + MAX_CHUNK_BYTES] for at in range(0, len(stream), MAX_CHUNK_BYTES))
 
 
@@ -88,10 +91,10 @@ def assemble(image: IndexedImage, colors: Array, depth: int, data: list[bytes]) 
     return b"".join([SIGNATURE, *chunks, *data, png_chunk(b"IEND", b"")])
 
 
-def encode_png(image: IndexedImage, effort: int) -> bytes:
+def encode_png(image: IndexedImage, effort: int, threads: int | None = 1) -> bytes:
     colors = image.palette.colors
     layout, indexed = Layout(bit_depth(len(colors))), len(colors) <= MAX_INDEXED
     if indexed and effort >= TRYING_EFFORT:
         layout = _best_layout(image.indices, layout.depth)
-    data = pieces(image.indices if indexed else image.to_array(), layout, effort)
+    data = pieces(image.indices if indexed else image.to_array(), layout, effort, threads)
     return assemble(image, colors, layout.depth, [png_chunk(b"IDAT", piece) for piece in data])
