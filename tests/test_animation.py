@@ -155,3 +155,13 @@ def test_the_command_keeps_each_format_and_knows_its_own_outputs(in_scratch):
         done = command("*.*", "-k", 8, "--json")
     assert sorted(path.name for path in in_scratch.glob("*k8*")) == [f"{f}-k8.{f}" for f in FORMATS]
     assert [json.loads(line)["frames"] for line in done.stdout.splitlines()].count(8) == 3
+
+
+@pytest.mark.parametrize("k", [4, 8, 32])
+@pytest.mark.parametrize("dither", [None, "fs"])
+def test_a_shaded_area_stays_as_it_is_across_cuts(k, dither):
+    scenes = [photo()[:60, :90], 255 - photo()[:60, :90], photo()[:60, :90, [2, 0, 1]]]
+    frames = np.vstack([with_dot(scene, 2) for scene in scenes])
+    frames[:, 40:] = noise(20, 90, 3) // 8 + np.array([96, 128, 64], np.uint8)
+    shown = decoded(quantize(movie(frames), k, dither=dither, format="gif").to_bytes())[0]
+    assert (shown[:, 40:] == shown[0, 40:]).all()

@@ -134,6 +134,7 @@ def test_the_table_takes_scikit_image_s_properties():
         "a.png b.png --labels l.png",
         "a.png --labels a.png --force",
         "a.png --table t.xlsx",
+        "a.png --labels x.png -o x.png --force",
         "a.png --model missing.json",
         "a.png --table --skip-existing",
     ],

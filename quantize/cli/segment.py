@@ -65,6 +65,9 @@ def _check_combinations(context: click.Context) -> None:
 
 def _check_files(named: dict[str, str], jobs: list[Job]) -> None:
     sources = {os.path.realpath(job.source) for job in jobs}
+    wanted = [*named.values(), *(job.stem + job.extension for job in jobs if job.extension)]
+    if len(paths := [os.path.realpath(name) for name in wanted if "." in name]) > len(set(paths)):
+        raise click.UsageError("two outputs have the same name; give each its own")
     for kind, name in named.items():
         is_file, endings = "." in name, ENDINGS.get(kind, ())
         if name and name.rpartition(".")[2].lower() not in endings:

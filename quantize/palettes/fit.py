@@ -82,6 +82,57 @@ def kept_colors(options: Options) -> Array:
     return kept
 
 
+def _search(
+    search: Clustering, colors: Points, histogram: Histogram, effort: Effort, options: Options
+) -> bool:
+    """Bring a clustering of cells up to k centres, and assign it. Whether that is the optimum."""
+    k, space, tuned = options.colors, named_space(options.space), options.method == "lloyd"
+    exact = (
+        tuned and not search.fixed and options.init == Options.init and is_gray(histogram.colors)
+    )
+    if not exact and options.method in ("lloyd", "minibatch"):
+        seed(search, k, options.init, draws := Draws(options.seed))
+        if tuned:
+            _lloyd(search, options, effort, draws)
+        else:
+            _minibatch(search, colors, effort, draws)
+        return False
+    from quantize.palettes.methods import best_grays, centers_by_method
+
+    if exact:
+        search.centers = best_grays(histogram, k, space)
+    else:
+        found = centers_by_method(colors, search.points, k - search.fixed, space, options)
+        search.centers = np.vstack([search.centers, found])
+    search.assign()
+    return exact
+
+
+def _as_colors(search: Clustering, survey: Survey, given: Array, options: Options) -> Array:
+    """The centres as packed entries, of which the first are `given`."""
+    space, histogram = named_space(options.space), survey.histogram
+    if restricted := options.bits or options.palette:
+        from quantize.palettes.allowed import best_allowed, nearest_allowed
+
+        palette = best_allowed(search, space, options)
+    else:
+        palette = from_space(search.centers, space)
+        if class_name(options.method) == "KMedoids":
+            from quantize.palettes.methods import as_occurring
+
+            occurring = np.append(histogram.colors, survey.landmarks.colors)
+            palette = as_occurring(palette, occurring, space, int(search.points.dims))
+        palette[: len(given)] = given
+    if palette.max() < OPAQUE <= histogram.colors.max():
+        # Opaque pixels were too few to win an entry, but must have one.
+        solid = histogram.colors >= OPAQUE
+        commonest = histogram.colors[solid][[histogram.counts[solid].argmax()]]
+        if restricted:
+            return np.append(palette[: options.colors - 1], nearest_allowed(commonest, options))
+        palette[len(given) + search.cluster_sums()[1][len(given) :].argmin()] = commonest[0]
+    return palette
+
+
 def _cluster(survey: Survey, options: Options, kept: Array) -> Array:
     histogram, k, space = survey.histogram, options.colors, named_space(options.space)
     given = np.append(np.uint32(TRANSPARENT), kept) if histogram.colors[0] == TRANSPARENT else kept
@@ -94,55 +145,15 @@ def _cluster(survey: Survey, options: Options, kept: Array) -> Array:
         return given
     effort = plan(options.effort, k, survey.pixels, len(histogram.colors))
     colors, cells = _points(histogram, space, k, effort)
-
-    start, capacity = np.zeros((0, colors.dims)), k + k // CENTERS_PER_BREATH + 2
-    if fixed:
-        start = alpha.lifted(given, space, int(colors.dims))
+    start = alpha.lifted(given, space, int(colors.dims)) if fixed else np.zeros((0, colors.dims))
+    capacity = k + k // CENTERS_PER_BREATH + 2
     search = Clustering(cells, start, capacity=capacity, fixed=fixed, threads=options.threads)
-    tuned = options.method == "lloyd"
-    if exact := tuned and not fixed and options.init == Options.init and is_gray(histogram.colors):
-        from quantize.palettes.methods import best_grays
-
-        search.centers = best_grays(histogram, k, space)
-        search.assign()
-    elif tuned or options.method == "minibatch":
-        seed(search, k, options.init, draws := Draws(options.seed))
-        if tuned:
-            _lloyd(search, options, effort, draws)
-        else:
-            _minibatch(search, colors, effort, draws)
-    else:
-        from quantize.palettes.methods import centers_by_method
-
-        search.centers = np.vstack(
-            [start, centers_by_method(colors, cells, k - fixed, space, options)]
-        )
-        search.assign()
+    optimal, tuned = _search(search, colors, histogram, effort, options), options.method == "lloyd"
     protect(search, survey.landmarks, survey.pixels, space, settle=tuned)
-    if restricted := options.bits or options.palette:
-        from quantize.palettes.allowed import best_allowed, nearest_allowed
-
-        palette = best_allowed(search, space, options)
-    else:
-        if tuned and not (exact and search.fixed == 0):
-            search = Clustering(colors, search.centers, fixed=search.fixed, threads=options.threads)
-            search.run(effort.final_moves, stride=STRIDE)
-        palette = from_space(search.centers, space)
-        if not tuned and class_name(options.method) == "KMedoids":
-            from quantize.palettes.methods import as_occurring
-
-            occurring = np.append(histogram.colors, survey.landmarks.colors)
-            palette = as_occurring(palette, occurring, space, int(colors.dims))
-        palette[:fixed] = given
-
-    if palette.max() < OPAQUE <= histogram.colors.max():
-        # Opaque pixels were too few to win an entry, but must have one.
-        solid = histogram.colors >= OPAQUE
-        commonest = histogram.colors[solid][[histogram.counts[solid].argmax()]]
-        if restricted:
-            return np.append(palette[: k - 1], nearest_allowed(commonest, options))
-        palette[fixed + search.cluster_sums()[1][fixed:].argmin()] = commonest[0]
-    return palette
+    if tuned and not (options.bits or options.palette or (optimal and not search.fixed)):
+        search = Clustering(colors, search.centers, fixed=search.fixed, threads=options.threads)
+        search.run(effort.final_moves, stride=STRIDE)
+    return _as_colors(search, survey, given, options)
 
 
 def in_order(palette: Array) -> Array:

@@ -1,7 +1,6 @@
 """Splits an animation into scenes, each with a palette of its own."""
 
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 
@@ -54,17 +53,18 @@ def _cuts(frames: Array, k: int) -> list[int]:
     return [*cuts, len(frames)]
 
 
-def _after_cut(last: Scene, pixels: Pixels, height: int, options: Options, loss: float) -> Scene:
-    """The next scene, in which whatever stands still keeps its colour."""
+def _after_cut(
+    last: Scene, pixels: Pixels, height: int, options: Options, loss: float
+) -> Scene | None:
+    """The next scene, in which whatever stands still keeps its colour, if there is room."""
     area = height * pixels.width
     frames = pixels.image.view(np.uint32).reshape(-1, area)
     before = last.pixels.image.view(np.uint32).ravel()[-area:]
     shown = last.choice.matched[last.indices.ravel()[-area:]]
-    colors, counts = np.unique(
-        shown[_still_areas(before, frames[0]) & (shown >= OPAQUE)], return_counts=True
-    )
-    room = (options.colors - len(options.keep) - 1) // ENTRIES_PER_CARRIED
-    carried = colors[np.argsort(-counts, kind="stable")[: max(room, 0)]]
+    carried = np.unique(shown[_still_areas(before, frames[0])])
+    room = max(options.colors - len(options.keep) - 1, 0) // ENTRIES_PER_CARRIED
+    if len(carried) > room or (carried < OPAQUE).any():
+        return None
     keep = (*options.keep, *map(tuple, unpack(carried).tolist()))
     scene = reduce_scene(pixels, height, replace(options, keep=keep), loss=loss)
 
@@ -81,25 +81,26 @@ def _after_cut(last: Scene, pixels: Pixels, height: int, options: Options, loss:
 
 def reduce_scenes(subject: Subject, options: Options, loss: float) -> list[Scene]:
     pixels, height = subject.pixels, subject.height
-    cuts = [0, pixels.height // height]
     if pixels.channels == 3:  # flattened
         rgba = np.full((pixels.height, pixels.width, 4), 255, np.uint8)
         rgba[..., :3] = pixels.image
         pixels = as_pixels(rgba, options.threads)
-    found = _cuts(pixels.image.view(np.uint32).reshape(cuts[1], -1), options.colors)
+    cuts = _cuts(pixels.image.view(np.uint32).reshape(pixels.height // height, -1), options.colors)
     # An APNG has one palette, and would lose its indices and triple in size.
-    if subject.format != PNG or (len(found) - 1) * options.colors <= MAX_INDEXED:
-        cuts = found
+    if subject.format == PNG and (len(cuts) - 1) * options.colors > MAX_INDEXED:
+        del cuts[1:-1]
     scenes: list[Scene] = []
-    for start, stop in pairwise(cuts):
+    while len(scenes) < len(cuts) - 1:
+        start, stop = cuts[len(scenes) : len(scenes) + 2]
         part = (
             pixels
             if len(cuts) == 2
             else as_pixels(pixels.image[start * height : stop * height], options.threads)
         )
-        scenes.append(
-            _after_cut(scenes[-1], part, height, options, loss)
-            if scenes
-            else reduce_scene(part, height, options, loss=loss)
-        )
+        if not scenes:
+            scenes.append(reduce_scene(part, height, options, loss=loss))
+        elif scene := _after_cut(scenes[-1], part, height, options, loss):
+            scenes.append(scene)
+        else:  # too much stands still, so the last scene runs on to the end
+            del cuts[len(scenes) : -1], scenes[-1]
     return scenes
