@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import tifffile
 from PIL import Image, ImageCms, ImageOps
-from samples import encoded, noise, photo
+from samples import encoded, noise, photo, python
 
 from quantize import QuantizeError, extract_palette, quantize, read_image, remap
 from quantize.color.spaces import srgb_to_linear
@@ -288,13 +288,18 @@ def test_heic_says_how_to_install_it(monkeypatch):
         read_image(b"\0\0\0\x18ftypheic\0\0\0\0mif1heic")
 
 
-def test_heic_is_read_without_changing_pillow():
+def test_heic_is_read_without_changing_pillow(tmp_path):
     pillow_heif = pytest.importorskip("pillow_heif")
     pillow_heif.from_pillow(Image.new("RGB", (64, 64), P3_COLOR)).save(
         buffer := BytesIO(), quality=95
     )
     close(read_image(buffer)[9, 9], P3_COLOR, 3)
-    assert "HEIF" not in Image.OPEN
+    # In a new process, since scikit-image's reader registers the plugin in this one.
+    (tmp_path / "a.heic").write_bytes(buffer.getvalue())
+    script = (
+        "import quantize, PIL.Image as I; quantize.read_image('a.heic'); print('HEIF' in I.OPEN)"
+    )
+    assert python("-c", script, cwd=tmp_path).stdout == "False\n"
 
 
 @pytest.mark.parametrize("channels", [3, 4])
