@@ -102,6 +102,15 @@ def check_number(name: str, value: object, low: float, high: float) -> float:
     raise kind(f"{name} must be a number from {low:g} to {high:g}, not {value!r}")
 
 
+def check_same_size(what: str, shape: tuple[int, ...], picture: tuple[int, ...]) -> None:
+    """Refuse a (H, W) companion that does not fit its picture. `what` opens the message."""
+    if shape != picture:
+        raise InvalidValueError(
+            f"{what} {shape[1]}x{shape[0]}, but the picture is "
+            f"{picture[1]}x{picture[0]}; make them the same size"
+        )
+
+
 def check_choice(name: str, value: object, choices: tuple[str | None, ...]) -> None:
     """Refuse a value that is not one of `choices`."""
     if not (isinstance(value, str | None) and value in choices):

@@ -62,9 +62,9 @@ class Pixels(NamedTuple):
 
 
 def pack(colors: Array) -> Array:
-    """(n, 3 or 4) uint8 colours, packed."""
+    """(n, 1, 3 or 4) uint8 colours, packed."""
     rgba = np.full((len(colors), 4), 255, np.uint8)
-    rgba[:, : colors.shape[1]] = colors
+    rgba[:, : max(colors.shape[1], 3)] = colors
     packed = rgba.view(np.uint32).ravel()
     packed[packed < VISIBLE] = TRANSPARENT
     return packed

@@ -233,6 +233,11 @@ def convert_into(colors: Array, space: Space, values: Array) -> None:
     _convert(whole, space, Static(values.shape[1]), values)
 
 
+def lightness_of(coordinates: Array, name: str) -> Array:
+    """(n, 1): what runs from dark to light in a named space."""
+    return coordinates[:, :3].sum(1, keepdims=True) if name == "rgb" else coordinates[:, :1]
+
+
 def to_space(colors: Array, space: Space, dims: int = 3) -> Array:
     """The (n, dims) coordinates of packed colours."""
     values = np.empty((padded(len(colors)) // WIDTH, dims, WIDTH), np.float32)

@@ -7,6 +7,7 @@ import deflate
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 HEAD_BYTES, CHECKSUM_BYTES = 8, 4
+DEPTH_AT = 24  # the byte of the file that holds the bits a sample
 
 
 def png_chunk(kind: bytes, content: bytes | memoryview) -> bytes:

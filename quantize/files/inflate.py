@@ -7,7 +7,7 @@ from typing import IO
 import deflate
 from PIL import Image
 
-from quantize.files.chunks import CHECKSUM_BYTES, HEAD_BYTES, chunks_of, png_chunk
+from quantize.files.chunks import CHECKSUM_BYTES, DEPTH_AT, HEAD_BYTES, chunks_of, png_chunk
 
 # Smaller pictures gain nothing, and for larger ones the extra copies would set the peak memory.
 PIXELS = range(50_000, 4_000_000)
@@ -25,7 +25,7 @@ def reopened(file: IO[bytes]) -> Image.Image | None:
     stream = [memoryview(data)[start:stop] for _, start, stop in run]
     start, stop = run[0][1] - HEAD_BYTES, run[-1][2] + CHECKSUM_BYTES
     width, height = int.from_bytes(data[16:20]), int.from_bytes(data[20:24])
-    bytes_per_pixel = MAX_BYTES_PER_PIXEL if data[24] > 8 else MAX_BYTES_PER_PIXEL // 2
+    bytes_per_pixel = MAX_BYTES_PER_PIXEL if data[DEPTH_AT] > 8 else MAX_BYTES_PER_PIXEL // 2
     try:
         rows = deflate.zlib_decompress(b"".join(stream), (width * bytes_per_pixel + 2) * height)
     except deflate.DeflateError:

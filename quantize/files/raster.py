@@ -10,14 +10,13 @@ from PIL import Image
 
 from quantize.errors import BadImageError, InvalidTypeError, InvalidValueError
 from quantize.files import geotiff, tiff
-from quantize.files.chunks import SIGNATURE
+from quantize.files.chunks import DEPTH_AT, SIGNATURE
 from quantize.files.limits import check_pages
 from quantize.files.pillow import DEEP_MODES
 from quantize.files.read import ImageSource, content_of, explained, is_array, peek, read_pages
 from quantize.jit.lanes import Array
 
 NUMPY_SIGNATURE = b"\x93NUMPY"
-PNG_DEPTH_AT = 24
 MIN_IS_BLACK, RGB = 1, 2
 # A first axis this short, before a last one of over twice that, holds the bands.
 FEW_BANDS = 16
@@ -122,7 +121,7 @@ def _from_tiff(file: IO[bytes], alpha: bool | None, threads: int | None) -> Rast
 
 
 def _from_file(file: IO[bytes], alpha: bool | None, threads: int | None) -> Raster:
-    head = file.read(PNG_DEPTH_AT + 1)
+    head = file.read(DEPTH_AT + 1)
     file.seek(0)
     if head.startswith(NUMPY_SIGNATURE):
         try:
@@ -133,7 +132,7 @@ def _from_file(file: IO[bytes], alpha: bool | None, threads: int | None) -> Rast
         return _from_tiff(file, alpha, threads)
     if (
         head.startswith(SIGNATURE)
-        and head[PNG_DEPTH_AT:] == b"\x10"
+        and head[DEPTH_AT:] == b"\x10"
         and not getattr(Image.open(file), "is_animated", False)
     ):
         from imagecodecs import png_decode  # Pillow would keep 8 of the 16 bits of colour

@@ -4,11 +4,10 @@ from typing import IO
 
 from PIL import Image
 
-from quantize.files.chunks import chunks_of
+from quantize.files.chunks import DEPTH_AT, chunks_of
 from quantize.jit.lanes import Array
 
 MIN_PIXELS = 4_000_000  # below it, `inflate` does as well without a further import
-DEPTH_AT = 24
 # Whatever could change the colours or the orientation, wherever in the file it stands.
 SPECIAL = b"iCCP", b"cICP", b"tRNS", b"eXIf", b"profile type exif", b"tiff:Orientation"
 

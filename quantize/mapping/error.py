@@ -3,6 +3,7 @@
 import numpy as np
 
 from quantize.color.pixels import Pixels, load_colors
+from quantize.color.spaces import opacity
 from quantize.jit import kernel
 from quantize.jit.lanes import WIDTH, Array, convert, gather, load, positions, select, splat, total
 from quantize.jit.pool import parallel_map, spans
@@ -20,8 +21,7 @@ def _squared_error(pixels: Pixels, indices: Array, palette: Array, start: int, s
         while at < end:
             first = min(at, len(indices) - WIDTH)
             source, shown = load_colors(pixels, first), gather(palette, load(indices, first))
-            source_alpha = convert(source >> 24, np.float32) * (1 / 255)
-            shown_alpha = convert(shown >> 24, np.float32) * (1 / 255)
+            source_alpha, shown_alpha = opacity(source), opacity(shown)
             # The errors over black and over white lie this far to either side of that over gray.
             spread = (source_alpha - shown_alpha) * 127.5
             error = 3 * spread * spread

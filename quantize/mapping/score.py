@@ -39,7 +39,7 @@ class Judge:
         xs = np.minimum(patches[:, None] % across * SIDE + np.arange(SIDE), pixels.width - 1)
         self.places = ys[:, :, None] * pixels.width + xs[:, None]
         rows = pixels.data.reshape(-1, pixels.channels).take(self.places.ravel(), 0)
-        self.source = self._planes(pack(rows.repeat(3, 1) if pixels.channels == 1 else rows))
+        self.source = self._planes(pack(rows))
         self.source = self.source.reshape(4, *self.places.shape)
         self.hiding, tones = [], self.source[[0, 3]]
         for _ in LIGHTNESS_WEIGHTS:

@@ -7,7 +7,7 @@ from quantize.cluster.methods import class_name, fitted, means_by_label
 from quantize.cluster.nearest import nearest_rows
 from quantize.cluster.points import Points
 from quantize.color.pixels import OPAQUE, TRANSPARENT, unpack
-from quantize.color.spaces import Space, from_space, to_space
+from quantize.color.spaces import Space, from_space, lightness_of, to_space
 from quantize.jit.lanes import Array
 from quantize.options import Options
 from quantize.palettes.alpha import lifted
@@ -35,7 +35,7 @@ def centers_by_method(
     if name == "SphericalKMeans":  # shading scales R, G and B alike
         seen = unpack(from_space(rows, space))[:, :3].astype(np.float32)
     elif name == "Jenks":
-        seen = rows[:, :3].sum(1, keepdims=True) if options.space == "rgb" else rows[:, :1]
+        seen = lightness_of(rows, options.space)
     model = fitted(options.method, seen, weights, k, options.init, options.seed, options.threads)
     centers = np.asarray(model.cluster_centers_)
     if seen is not rows:

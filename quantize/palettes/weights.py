@@ -3,21 +3,12 @@
 import numpy as np
 
 from quantize.color.pixels import Pixels, as_pixels, color_at, copy_channels, unpack
-from quantize.errors import InvalidValueError
 from quantize.jit import kernel
 from quantize.jit.lanes import Array
 from quantize.palettes.histogram import GOLDEN, LOW_HALF, Histogram, count_colors, merge
 
 # What has no weight still gets the entries that nothing else needs.
 LEFTOVER_WEIGHT = 1e-6
-
-
-def check_size(weights: Array, height: int, width: int) -> None:
-    if weights.shape != (height, width):
-        raise InvalidValueError(
-            f"the weights are {weights.shape[1]}x{weights.shape[0]}, but the picture is "
-            f"{width}x{height}; make them the same size"
-        )
 
 
 @kernel

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from quantize.color.background import flatten
 from quantize.color.pixels import Pixels, as_pixels, is_soft, pack, with_hard_alpha
+from quantize.errors import check_same_size
 from quantize.files.animation import Timing
 from quantize.files.formats import GIF, Format, named_format, natural_format
 from quantize.files.read import Picture
@@ -38,7 +39,5 @@ def prepare(picture: Picture, options: Options) -> Subject:
         pixels = with_hard_alpha(pixels)
     subject = Subject(pixels, picture.dpi, picture.timing, kind)
     if options.weights is not None:
-        from quantize.palettes.weights import check_size
-
-        check_size(options.weights, subject.height, pixels.width)
+        check_same_size("the weights are", options.weights.shape, (subject.height, pixels.width))
     return subject

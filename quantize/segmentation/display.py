@@ -4,7 +4,6 @@ import numpy as np
 
 from quantize.color.pixels import unpack
 from quantize.color.spaces import from_space, oklab
-from quantize.files.raster import probed
 from quantize.jit.lanes import Array
 from quantize.jit.pool import bands
 from quantize.segmentation.field import Field
@@ -45,9 +44,7 @@ def preview(field: Field) -> Array:
     def reduced(values: Array) -> Array:
         return values if field.bands in (1, 3) else values.mean(-1, keepdims=True)
 
-    some = (
-        probed(field.values) if field.valid is None else probed(field.values)[probed(field.valid)]
-    )
+    some = field.probe()
     picture, limits = np.empty((*field.shape, 3), np.uint8), _shown_range(field, reduced(some))
     for top, bottom in bands(*field.shape, BAND_PIXELS):
         part = field.values[top:bottom]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from quantize.color.pixels import OPAQUE, Pixels, as_pixels, load_colors
+from quantize.color.pixels import OPAQUE, Pixels, as_pixels, load_colors, unpack
 from quantize.color.spaces import (
     Space,
     convert_tile,
@@ -48,7 +48,7 @@ class Frame(NamedTuple):
         """Points back in the field's own units."""
         if self.space is None:
             return coordinates / self.scale + self.offset
-        colors = from_space(coordinates, named_space(self.space)).view(np.uint8).reshape(-1, 4)
+        colors = unpack(from_space(coordinates, named_space(self.space)))
         return colors[:, : field.bands] * ((full_scale(field.values.dtype) or 1) / 255)
 
     def check(self, field: Field) -> None:

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from quantize.errors import InvalidValueError
+from quantize.errors import check_same_size
 from quantize.files.arrays import FLOAT_SLACK
 from quantize.files.raster import Raster, full_scale, probed, read_raster
 from quantize.files.read import is_array
@@ -61,15 +61,16 @@ class Field(NamedTuple):
             return np.ascontiguousarray(values).ravel(), self.bands
         return values.astype(np.float64).ravel(), self.bands
 
+    def probe(self) -> Array:
+        """The values of the valid pixels on a coarse lattice."""
+        some = probed(self.values)
+        return some if self.valid is None else some[probed(self.valid)]
+
     def white(self) -> int | None:
         """The value of white, if the values can be read as gray or as sRGB."""
         white = full_scale(self.values.dtype) if self.bands in (1, 3) else None
         if white == 1:
-            some = (
-                probed(self.values)
-                if self.valid is None
-                else probed(self.values)[probed(self.valid)]
-            )
+            some = self.probe()
             return 1 if np.abs(some - 0.5).max(initial=0) <= 0.5 + FLOAT_SLACK else None
         return white
 
@@ -102,11 +103,8 @@ def as_field(
     raster: Raster, mask: Array | None, nodata: float | None, threads: int | None
 ) -> Field:
     field, nodata = Field(raster, None), raster.nodata if nodata is None else nodata
-    if mask is not None and mask.shape != field.shape:
-        raise InvalidValueError(
-            f"the mask is {mask.shape[1]}x{mask.shape[0]}, but the picture is "
-            f"{field.shape[1]}x{field.shape[0]}; make them the same size"
-        )
+    if mask is not None:
+        check_same_size("the mask is", mask.shape, field.shape)
     masks = [
         part
         for part in (mask, None if raster.hidden is None else ~raster.hidden)

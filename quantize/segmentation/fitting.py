@@ -11,6 +11,7 @@ from quantize.cluster.methods import class_name, fitted, means_by_label
 from quantize.cluster.nearest import nearest_rows
 from quantize.cluster.points import from_rows
 from quantize.cluster.seeding import Draws, seed
+from quantize.color.spaces import lightness_of
 from quantize.errors import InvalidTypeError, InvalidValueError
 from quantize.jit.lanes import Array
 from quantize.options import Options
@@ -63,7 +64,7 @@ def _by_method(sample: Sample, k: int, frame: Frame, options: Options) -> Segmen
     rows, weights, _ = thinned(sample, max(METHOD_POINTS_PER_EFFORT * options.effort, 10 * k))
     name, seen = class_name(options.method), rows
     if name == "Jenks" and frame.space:
-        seen = rows.sum(1, keepdims=True) if frame.space == "rgb" else rows[:, :1]
+        seen = lightness_of(rows, frame.space)
     estimator: Any = fitted(
         options.method, seen, weights, k, options.init, options.seed, options.threads
     )

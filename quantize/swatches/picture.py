@@ -17,7 +17,7 @@ SIDE, PER_ROW = 32, 16
 def read_picture(data: bytes) -> list[Swatch]:
     (picture,) = read_pages(data, None, 0)
     rows = picture.pixels.reshape(-1, picture.pixels.shape[2])
-    packed = pack(rows.repeat(3, 1) if rows.shape[1] == 1 else rows)
+    packed = pack(rows)
     colors, first = np.unique(packed[np.append(True, packed[1:] != packed[:-1])], return_index=True)
     if len(colors) > MAX_COLORS or picture.format in ("JPEG", "MPO"):
         raise BadPaletteError(
