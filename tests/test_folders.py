@@ -191,7 +191,10 @@ def test_a_shared_palette_has_the_same_indices_everywhere_even_when_resumed():
     assert statuses("in", "out", 32, shared_palette=True).count("written") == 21
     first = tree("out")
     saved = [Image.open(f"out/{name}") for name in first]
-    assert len({(bytes(image.getpalette()), image.info["transparency"]) for image in saved}) == 1
+    for image in saved:
+        image.apply_transparency()
+    (palette,) = {bytes(image.getpalette("RGBA")) for image in saved}
+    assert min(palette[3::4]) < 255
     assert len(np.unique(np.concatenate([np.ravel(image) for image in saved]))) == 32
     os.remove("out/3.png")
     statuses("in", "out", 32, shared_palette=True, skip_existing=True, threads=1)

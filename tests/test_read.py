@@ -47,8 +47,8 @@ def icc_profile(space, linear=False, extra=None):
     return (header.ljust(68, b"\0") + white[8:]).ljust(128, b"\0") + table + body
 
 
-def png(width, depth, kind, row, **chunks):
-    parts = {"IHDR": struct.pack(">IIBBBBB", width, 1, depth, kind, 0, 0, 0), **chunks}
+def png(width, depth, kind, row, interlaced=False, **chunks):
+    parts = {"IHDR": struct.pack(">IIBBBBB", width, 1, depth, kind, 0, 0, interlaced), **chunks}
     parts |= {"IDAT": zlib.compress(b"\0" + row), "IEND": b""}
     named = [name.encode() + content for name, content in parts.items()]
     return b"\x89PNG\r\n\x1a\n" + b"".join(
@@ -227,6 +227,25 @@ def test_a_transparent_key_at_every_depth(depth, kind, row, key):
     assert read_image(png(2, depth, kind, row, tRNS=key))[0, :, 3].tolist() == [0, 255]
 
 
+@pytest.mark.parametrize(
+    ("depth", "kind", "passes", "key"),
+    [
+        (2, 0, b"\x80\0\x40", b"\0\2"),
+        (4, 0, b"\x70\0\x30", b"\0\7"),
+        (16, 2, b"a1b2c3\0a1b2d3", b"a1b2c3"),
+    ],
+)
+def test_a_transparent_key_in_an_interlaced_png(depth, kind, passes, key):
+    data = png(2, depth, kind, passes, interlaced=True, tRNS=key)
+    assert read_image(data)[0, :, 3].tolist() == [0, 255]
+
+
+def test_a_16_bit_key_in_an_image_that_pillow_has_loaded():
+    image = Image.open(BytesIO(png(2, 16, 2, b"a1b2c3a1b2d3", tRNS=b"a1b2c3")))
+    image.load()
+    assert read_image(image)[0, :, 3].tolist() == [0, 255]
+
+
 def test_a_bmp_with_unusual_masks():
     header = struct.pack(
         "<2sI4xIIiiHHI20x3I", b"BM", 70, 66, 40, 1, 1, 1, 32, 3, 0xFF << 24, 0xFF0, 0xFF << 16
@@ -279,6 +298,18 @@ def test_a_cut_off_file_is_an_error(format):
 def test_the_hosts_pixel_limit_is_respected(monkeypatch, source):
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 1000)
     with pytest.raises(QuantizeError, match="MAX_IMAGE_PIXELS"):
+        read_image(source)
+
+
+@pytest.mark.skipif(
+    [int(part) for part in Image.__version__.split(".")[:2]] < [13, 1], reason="no such limit"
+)
+def test_the_lower_limit_for_avif_is_not_reported_as_damage(monkeypatch):
+    source = encoded(noise(100, 100, 3), "AVIF")
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 20_000)
+    assert read_image(source).shape == (100, 100, 3)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 19_000)
+    with pytest.raises(QuantizeError, match=r"AVIF.*MAX_IMAGE_PIXELS"):
         read_image(source)
 
 

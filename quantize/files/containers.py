@@ -84,10 +84,12 @@ def image_contents(image: Any, file: IO[bytes] | None = None) -> Contents:
     if animated:
         frames = list(range(image.n_frames))
     stand_ins = int(animated and bool(getattr(image, "default_image", False)))
-    file = file or (getattr(image, "fp", None) if getattr(image, "tile", None) else None)
+    if file is None and not getattr(getattr(image, "fp", None), "closed", True):
+        file = image.fp
     if (
         file
         and image.format == "TIFF"
+        and image.tile  # once loaded, the caller may have changed it
         and any(tiff.pillow_misreads(_seek(image, n)) for n in frames)
     ):
         return _tiff_contents(file)

@@ -13,6 +13,7 @@ from quantize.color.pixels import OPAQUE
 from quantize.errors import BadImageError
 from quantize.files import cicp, profiles
 from quantize.files.arrays import check_unit_range, to_8_bits
+from quantize.files.limits import check_avif
 from quantize.jit.lanes import Array
 from quantize.jit.pool import bands, parallel_map
 
@@ -22,8 +23,13 @@ WHITE_IS_ZERO, SIGNED = 0, 2
 DEEP_MODES = ("I;16", "I;16L", "I;16B", "I;16N", "I", "F")
 GRAY_MODES = ("1", "L", "LA", "La", *DEEP_MODES)
 KEYED_MODES = ("1", "L", "RGB", *DEEP_MODES)
-# Pillow scales these PNG samples to 8 bits, but not the transparent colour that goes with them.
-KEY_SCALES = {"L;2": 85, "L;4": 17, "RGB;16B": 1 / 256}
+# Pillow scales these PNG samples to 8 bits, but not always the transparent colour that goes with
+# them. Scaling up repeats the bits, so the lowest are the file's own either way.
+KEY_SCALERS: dict[str, Callable[[Array], Array]] = {
+    "L;2": lambda key: key % 4 * 85,
+    "L;4": lambda key: key % 16 * 17,
+    "RGB;16B": lambda key: key >> 8,
+}
 # For each EXIF orientation: whether stored rows are upright columns, then the row and column steps.
 TURNS = {
     2: (False, 1, -1),
@@ -53,10 +59,23 @@ def _load(image: Image.Image, owned: bool) -> Array | None:
         vars(image)["filename"] = ""
     try:
         image.load()
+    except RuntimeError:
+        if image.format == "AVIF":
+            check_avif(image.width * image.height)
+        raise
     finally:
         if name:
             vars(image)["filename"] = name
     return array
+
+
+def _stored_mode(image: Any) -> str:
+    """How a PNG holds its samples. Once it is loaded, only a large transparent colour tells."""
+    if image.format != "PNG" or not getattr(image, "tile", None):
+        key = image.info.get("transparency")
+        return "RGB;16B" if isinstance(key, tuple) and max(key) > 255 else ""
+    args = image.tile[0].args
+    return args if isinstance(args, str) else args[0]
 
 
 def _depth_scaler(image: Image.Image) -> Callable[[Array], Array]:
@@ -104,8 +123,7 @@ def to_array(
 
     An image that is not `owned` is the caller's, and is loaded but never changed.
     """
-    tiles = getattr(image, "tile", None)
-    key_scale = KEY_SCALES.get(tiles[0].args, 1) if tiles and image.format == "PNG" else 1
+    scale_key = KEY_SCALERS.get(_stored_mode(image), np.asarray)
     decoded = _load(image, owned)
     turn = TURNS.get(image.getexif().get(ORIENTATION, 1))
     has_alpha = image.has_transparency_data
@@ -133,7 +151,7 @@ def to_array(
     def convert_band(rows: tuple[int, int]) -> None:
         band, alpha = image._new(image.im.crop((0, rows[0], image.width, rows[1]))), None
         if key is not None:
-            differs = np.asarray(band) != (np.array(key) * key_scale).astype(int)
+            differs = np.asarray(band) != scale_key(np.array(key))
             alpha = Image.fromarray(differs.any(2) if differs.ndim == 3 else differs)
         elif has_alpha:
             band = band.convert("LA" if mode == "L" else "RGBA")
