@@ -10,6 +10,9 @@ from samples import PHOTO, as_rgba, command, encoded, mse, photo, pictures
 from test_animation import movie, with_dot
 
 from quantize import QuantizeError, quantize, read_image
+from quantize.color.pixels import as_pixels, pack
+from quantize.dithering.dither import lossy_mapper
+from quantize.options import Options
 
 SMALL = photo()[::2, ::2]
 
@@ -61,6 +64,25 @@ def test_a_large_picture_fills_its_budget():
     assert 0.95e6 / 2 < len(quantize(picture, max_bytes="0.5M").to_bytes()) <= 1e6 / 2
 
 
+def test_a_budget_is_not_misjudged_from_bands_that_are_busier_than_the_rest():
+    picture = np.full((1920, 1000, 3), 255, np.uint8)
+    busy = np.arange(1920) // 32 % 3 == 0
+    picture[busy] = np.tile(photo(), (2, 2, 1))[: busy.sum(), :1000]
+    plain = quantize(picture, 32, quality=100)
+    budget = len(plain.to_bytes())
+    result = quantize(picture, max_bytes=budget)
+    assert result.quality > plain.quality and 0.9 * budget < len(result.to_bytes()) <= budget
+
+
+def test_a_wrong_colour_does_not_streak_across_a_flat_area():
+    picture = np.full((8, 600, 3), 100, np.uint8)
+    picture[:, :100] = 110
+    pixels, options = as_pixels(picture), Options(dither="none")
+    palette = pack(picture[0, [0, -1]])
+    indices = lossy_mapper(pixels, palette, options, 4e-4)(pixels, 1)
+    assert not indices[:, :90].any() and indices[:, 110:].all()
+
+
 @pytest.mark.parametrize("format", ["gif", "webp", "tiff"])
 def test_the_budget_is_for_one_format(format):
     result = quantize(SMALL, max_bytes=15_000, format=format)
@@ -75,6 +97,13 @@ def test_a_budget_holds_for_animations_and_given_palettes():
     palette = quantize(SMALL, 30).palette
     result = quantize(SMALL, palette=palette, max_bytes=10_000)
     assert result.palette == palette and len(result.to_bytes()) <= 10_000
+
+
+def test_a_blank_sample_does_not_choose_the_row_filter():
+    picture = np.cumsum(np.random.default_rng(0).integers(-2, 3, (640, 640)), 1).astype(np.uint8)
+    picture[np.arange(640) // 32 % 5 == 0] = 0
+    sizes = [len(quantize(picture, effort=effort).to_bytes()) for effort in (6, 7)]
+    assert sizes[1] < 0.8 * sizes[0]
 
 
 def test_row_filters_are_used_where_they_pay():

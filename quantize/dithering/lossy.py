@@ -52,6 +52,9 @@ LITERAL_BITS, RUN_BITS, COPY_BITS = 7.0, 9.0, 6.0
 # A copy is given up once it is this part of its price behind the best.
 PATIENCE = 0.3
 LEAST_WEIGHT = 0.05
+# Inside a run, pixels are nearly free as they are. Counted in full, they would let a wrong colour
+# streak across a flat area.
+RUN_WORTH = 0.1
 # Repeats are looked up by hashes of 3, 9 and 27 pixels.
 CONTEXTS, CONTEXT_GROWTH, HASH_BITS = 3, 3, 14
 FAR, PINNED = 1e3, 1e9
@@ -63,6 +66,7 @@ class Rows(NamedTuple):
     errors: Array  # the same, one place to the right
     floor: Array  # the error of the nearest entry, which no choice can avoid
     nearest: Array
+    worth: Array  # in single pixels: how much it would cost to store each one faithfully
     alpha_weights: Array  # huge where alpha must not change
     colors: Array
     tile: Points
@@ -98,6 +102,10 @@ def _aim(pixels: Pixels, y: int, space: Space, entries: Entries, rows: Rows, gai
         store(rows.floor, x, floor)
         store(rows.nearest, x, labels)
         store(rows.alpha_weights, x, select(pinned, splat(PINNED, np.float32), 1))
+    for x in range(0, pixels.width, WIDTH):
+        labels = load(rows.nearest, x + 2)
+        in_run = (labels == load(rows.nearest, x + 1)) & (labels == load(rows.nearest, x))
+        store(rows.worth, x + 2, select(in_run, splat(RUN_WORTH, np.float32), 1))
 
 
 @helper
@@ -138,15 +146,16 @@ def _nearby(
         up, ring = max(way - 1, 0), (y - max(way - 1, 0)) & ROWS - 1
         source = x - (WIDTH // 2 if up else WIDTH)
         price = np.float32(prices.copies[up] if way else prices.bit * RUN_BITS)
-        costs, moving = splat(price, np.float32), min(way, 1)
+        costs, moving, worth = splat(price, np.float32), min(way, 1), np.float32(0)
         if not way:
             costs = select(positions() == WIDTH - 1, costs, FAR)
         for length in range(1, room + 1):
             error = _extra_error(rows, ring, source + moving * (length - 1), x + length - 1)
             costs = multiply_add(error, weights[line, x + length - 1], costs)
-            bar = best * np.float32(length)
+            worth += rows.worth[x + length - 1]
+            bar = best * worth
             if length >= SHORTEST and bits(costs < bar):
-                best = smallest(costs) / np.float32(length)
+                best = smallest(costs) / worth
                 column = source + lowest_bit(bits(costs == smallest(costs)))
                 longest, distance = length, up * weights.shape[1] + x - column
             elif length >= SHORTEST and not bits(costs < bar + price * np.float32(PATIENCE)):
@@ -166,7 +175,7 @@ def _repeat(
     best: float,
 ) -> tuple[float, int]:
     """The cost per pixel and length of a copy from `distance` back, if it is below `best`."""
-    weights, longest = prices.weights, 0
+    weights, longest, worth = prices.weights, 0, 0.0
     line, x = at // weights.shape[1] % len(weights), at % weights.shape[1]
     cost = price = prices.copies[0] + prices.bit * (highest_bit(distance) - highest_bit(WIDTH // 2))
     for step in range(room):
@@ -177,9 +186,10 @@ def _repeat(
                 offset * offset * (rows.alpha_weights[x + step] if axis == 3 else np.float32(1))
             )
         cost += error * weights[line, x + step]
-        if step + 1 >= SHORTEST and cost < best * (step + 1):
-            best, longest = cost / (step + 1), step + 1
-        elif cost > best * (step + 1) + price:
+        worth += rows.worth[x + step]
+        if step + 1 >= SHORTEST and cost < best * worth:
+            best, longest = cost / worth, step + 1
+        elif cost > best * worth + price:
             break
     return best, longest
 
@@ -216,8 +226,10 @@ def _parse(
                         rows, prices, entries, indices, row + x, back, room, best
                     )
                     length, distance = (longer, back) if longer else (length, distance)
+            while not distance and length < room and rows.worth[x + length] < 1:
+                length += 1
             for at in range(x, x + length):
-                entry = rows.nearest[at] if length == 1 else indices[row + at - distance]
+                entry = rows.nearest[at] if not distance else indices[row + at - distance]
                 indices[row + at] = entry
                 for axis in range(rows.tile.dims):
                     rows.shown[y & ROWS - 1, axis, WIDTH + at] = entries.columns[axis, entry]
@@ -257,7 +269,8 @@ def map_lossily(
             np.zeros((dims, length), np.float32),
             np.zeros((dims, length), np.float32),
             np.empty(length, np.float32),
-            np.empty(length, np.int32),
+            np.zeros(length, np.int32),
+            np.ones(length, np.float32),
             np.empty(length, np.float32),
             np.zeros(2 * WIDTH, np.uint32),
             empty_points(WIDTH, dims),

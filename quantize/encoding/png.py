@@ -21,8 +21,12 @@ MAX_CHUNK_BYTES = 1 << 30
 # sooner. From level 10 it looks for the best parse: 4 to 9% smaller, and several times slower.
 PACKED_LEVELS = (2, 4, 5, 6, 7, 8, 9, 10, 11, 12)
 BYTE_LEVELS = (2, 4, 5, 5, 6, 7, 7, 10, 11, 12)
+# Small graphics that pack this well shrink by another tenth at the level after these, and quickly.
+RETRIED_LEVELS, SPARSE_RATIO, SPARSE_BYTES = range(6, 9), 20, 1 << 19
 # From this effort, layouts are tried on one band of rows in every few.
 TRYING_EFFORT, TRIAL_ROWS, TRIAL_PIXELS, TRIAL_LEVEL = 7, 32, 100_000, 6
+# Bands that pack smaller than this are mostly blank, and say little about the rest.
+TRIAL_BYTES = 8000
 
 
 class Layout(NamedTuple):
@@ -54,16 +58,16 @@ def _scanlines(samples: Array, layout: Layout) -> Array:
 
 
 def _best_layout(indices: Array, depth: int) -> Layout:
-    rows = np.arange(len(indices)) // TRIAL_ROWS % (1 + indices.size // TRIAL_PIXELS) == 0
-    sample = indices[rows]
     # At 8 bits a repeat is found at any distance, not only at whole bytes.
     layouts = [Layout(bits, kind) for bits in sorted({depth, 8}) for kind in (NO_FILTER, SUB, UP)]
-    return min(
-        layouts,
-        key=lambda layout: len(
-            deflate.deflate_compress(_scanlines(sample, layout).data, TRIAL_LEVEL)
-        ),
-    )
+    every = 1 + indices.size // TRIAL_PIXELS
+    while True:
+        sample = indices[np.arange(len(indices)) // TRIAL_ROWS % every == 0]
+        lines = (_scanlines(sample, layout).data for layout in layouts)
+        sizes = [len(deflate.deflate_compress(data, TRIAL_LEVEL)) for data in lines]
+        if every == 1 or min(sizes) >= TRIAL_BYTES:
+            return layouts[sizes.index(min(sizes))]
+        every = max(every * min(sizes) // (2 * TRIAL_BYTES), 1)
 
 
 def pieces(
@@ -73,6 +77,9 @@ def pieces(
     level = (BYTE_LEVELS if layout.depth == 8 else PACKED_LEVELS)[effort - 1]
     lines = _scanlines(samples.reshape(len(samples), -1), layout)
     stream = memoryview(zlib_stream(lines.ravel().data, level, threads))
+    if level in RETRIED_LEVELS and SPARSE_RATIO * len(stream) < lines.size <= SPARSE_BYTES:
+        again = zlib_stream(lines.ravel().data, RETRIED_LEVELS.stop, threads)
+        stream = min(stream, memoryview(again), key=len)
     return (stream[at : at + MAX_CHUNK_BYTES] for at in range(0, len(stream), MAX_CHUNK_BYTES))
 
 

@@ -51,7 +51,8 @@ def _searched(subjects: list[Subject], options: Options, document: Document) -> 
             document.data = encode(images, document.format, options.effort, options.threads)
             options = replace(options, k=min(most_colors(pages), options.colors))
     if options.max_bytes and not (document.data and len(document.data) <= options.max_bytes):
-        pages, document.data, _, _ = within_budget(subjects, options, document.format)
+        found = within_budget(subjects, options, document.format)
+        pages, document.data = found.pages, found.data
     document.quality = max(Jury().rate(pages), 0)
     return pages
 
