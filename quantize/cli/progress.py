@@ -3,7 +3,7 @@
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import click
 
@@ -33,21 +33,21 @@ class Reporter:
         self.before += outcome.source_bytes or 0
         self.after += outcome.output_bytes or 0
 
-    def follow(self, outcomes: Iterable[Outcome]) -> None:
-        shown = self.total > 1 and sys.stderr.isatty() and not self.quiet
+    def _with_bar(self, outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
         with click.progressbar(
-            length=self.total,
-            file=sys.stderr,
-            hidden=not shown,
-            show_pos=True,
-            item_show_func=self._rate,
+            length=self.total, file=sys.stderr, show_pos=True, item_show_func=self._rate
         ) as bar:
             for outcome in outcomes:
-                if shown:
-                    sys.stderr.write(CLEAR_LINE)
-                    sys.stderr.flush()
-                self._tell(outcome)
+                sys.stderr.write(CLEAR_LINE)
+                sys.stderr.flush()
+                yield outcome
                 bar.update(1)
+
+    def follow(self, outcomes: Iterable[Outcome]) -> None:
+        if self.total > 1 and sys.stderr.isatty() and not self.quiet:
+            outcomes = self._with_bar(outcomes)
+        for outcome in outcomes:
+            self._tell(outcome)
 
     def summarize(self) -> None:
         if self.total == 1 or self.quiet:

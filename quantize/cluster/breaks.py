@@ -48,7 +48,10 @@ def _solve(
                 stack[depth, 3],
             )
             stop, lowest, best = (first + final) // 2, np.inf, earliest
-            for start in range(earliest, min(latest, stop - 1) + 1):
+            limit = min(latest, stop - 1)
+            # Nor does it move left when there is one more class.
+            known = min(starts[last - 1, stop], limit) if last else 0
+            for start in range(max(earliest, known), limit + 1):
                 center = _center(sums, allowed, start, stop)
                 error = center * (
                     center * (sums[stop, 0] - sums[start, 0]) - 2 * (sums[stop, 1] - sums[start, 1])

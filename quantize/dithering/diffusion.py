@@ -42,7 +42,9 @@ FILTERS = {
 }
 LAG, ROWS_UP, REMEMBERED = 2, 2, 8
 SKEW = LAG * (WIDTH - 1)
-BLOCK, STEPS_PER_CALL = 2 * WIDTH, 1024
+BLOCK = 2 * WIDTH
+# A strip is swept in several calls, so that the next can start behind it.
+CALLS, MIN_BLOCKS_PER_CALL, MAX_BLOCKS_PER_CALL = 6, 2, 16
 # The error can grow to this many gaps between entries before it counts as beyond reach.
 LIMIT = 1.25
 
@@ -216,6 +218,8 @@ def diffuse(
         np.empty((pixels.height, pixels.width), np.uint8 if len(palette) <= 256 else np.uint16),
     )
     tops = range(0, pixels.height, WIDTH)
+    blocks = MAX_BLOCKS_PER_CALL if threads == 1 else steps // (CALLS * BLOCK)
+    per_call = BLOCK * min(max(blocks, MIN_BLOCKS_PER_CALL), MAX_BLOCKS_PER_CALL)
     progress: list[SimpleQueue[float]] = [SimpleQueue() for _ in tops]
 
     def sweep(number: int) -> None:
@@ -230,8 +234,8 @@ def diffuse(
                 empty_points(WIDTH, len(entries.columns)),
             )
             ready = 0 if number else np.inf
-            for start in range(-REMEMBERED, steps, STEPS_PER_CALL):
-                stop = min(start + STEPS_PER_CALL, steps)
+            for start in range(-REMEMBERED, steps, per_call):
+                stop = min(start + per_call, steps)
                 while ready < stop + LAG * WIDTH:
                     ready = progress[number - 1].get()
                 _sweep(job, strip, tops[number], start, stop)
@@ -239,5 +243,5 @@ def diffuse(
         finally:
             progress[number].put(np.inf)
 
-    parallel_map(sweep, range(len(tops)), threads if steps > 2 * STEPS_PER_CALL else 1)
+    parallel_map(sweep, range(len(tops)), threads if steps > 3 * per_call else 1)
     return job.indices

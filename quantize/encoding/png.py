@@ -7,7 +7,7 @@ from typing import NamedTuple
 import deflate
 import numpy as np
 
-from quantize.encoding.splice import zlib_stream
+from quantize.encoding.splice import PIECE_BYTES, zlib_stream
 from quantize.files.chunks import SIGNATURE, png_chunk
 from quantize.jit.lanes import Array
 from quantize.limits import MAX_INDEXED
@@ -21,8 +21,9 @@ MAX_CHUNK_BYTES = 1 << 30
 # sooner. From level 10 it looks for the best parse: 4 to 9% smaller, and several times slower.
 PACKED_LEVELS = (2, 4, 5, 6, 7, 8, 9, 10, 11, 12)
 BYTE_LEVELS = (2, 4, 5, 5, 6, 7, 7, 10, 11, 12)
-# Small graphics that pack this well shrink by another tenth at the level after these, and quickly.
-RETRIED_LEVELS, SPARSE_RATIO, SPARSE_BYTES = range(6, 9), 20, 1 << 19
+# A deeper level pays for long packed rows, by 3%, and for small, sparse graphics, by a tenth.
+MIDDLE_LEVELS, DEEP_LEVEL = range(6, 9), 9
+SPARSE_RATIO, SPARSE_BYTES = 20, 1 << 19
 # From this effort, layouts are tried on one band of rows in every few.
 TRYING_EFFORT, TRIAL_ROWS, TRIAL_PIXELS, TRIAL_LEVEL = 7, 32, 100_000, 6
 # Bands that pack smaller than this are mostly blank, and say little about the rest.
@@ -76,9 +77,11 @@ def pieces(
     """The compressed rows, in pieces that each fit a chunk."""
     level = (BYTE_LEVELS if layout.depth == 8 else PACKED_LEVELS)[effort - 1]
     lines = _scanlines(samples.reshape(len(samples), -1), layout)
+    if level in MIDDLE_LEVELS and layout.depth < 8 and lines.size > PIECE_BYTES:
+        level = DEEP_LEVEL
     stream = memoryview(zlib_stream(lines.ravel().data, level, threads))
-    if level in RETRIED_LEVELS and SPARSE_RATIO * len(stream) < lines.size <= SPARSE_BYTES:
-        again = zlib_stream(lines.ravel().data, RETRIED_LEVELS.stop, threads)
+    if level in MIDDLE_LEVELS and SPARSE_RATIO * len(stream) < lines.size <= SPARSE_BYTES:
+        again = zlib_stream(lines.ravel().data, DEEP_LEVEL, threads)
         stream = min(stream, memoryview(again), key=len)
     return (stream[at : at + MAX_CHUNK_BYTES] for at in range(0, len(stream), MAX_CHUNK_BYTES))
 

@@ -1,4 +1,4 @@
-"""Has libdeflate unpack a PNG's data for Pillow, which takes a third off the decoding time."""
+"""Has libdeflate unpack a PNG's data for Pillow, which saves a fifth of the decoding time."""
 
 from io import BytesIO
 from itertools import dropwhile, takewhile

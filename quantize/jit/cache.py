@@ -23,16 +23,19 @@ from quantize.jit import loader
 DIGEST_SIZE = 16
 
 
-def folder() -> Path:
-    """Where this user's compiled kernels are kept."""
-    if chosen := os.environ.get("QUANTIZE_CACHE_DIR"):
-        return Path(chosen)
+@cache
+def _usual_folder() -> Path:
     from platformdirs import user_cache_path
 
     try:
         return user_cache_path("quantize", appauthor=False)
     except RuntimeError:  # a user without a home, as in many containers: nothing can be stored
         return Path(os.devnull)
+
+
+def folder() -> Path:
+    """Where this user's compiled kernels are kept."""
+    return Path(chosen) if (chosen := os.environ.get("QUANTIZE_CACHE_DIR")) else _usual_folder()
 
 
 def _digest(data: bytes) -> bytes:

@@ -128,15 +128,14 @@ def _map(
             first = min(at, stop - WIDTH)  # the last vector overlaps the one before it
             at += WIDTH
             colors = load_colors(pixels, first)
+            if not bits(colors != colors[0]):  # a flat stretch needs one look-up, not a gather
+                code = np.int64(colors[0]) * SCRAMBLE & EMPTY
+                label = table[code >> 32 - table_bits] ^ code << table_bits & EMPTY
+                if label < entries.size:
+                    store(indices, first, splat(label, indices.dtype))
+                    continue
             scrambled = colors * SCRAMBLE
-            slots = scrambled >> 32 - table_bits
-            # A flat stretch needs one look-up, not a gather.
-            held = (
-                gather(table, slots)
-                if bits(slots != slots[0])
-                else splat(table[slots[0]], np.uint32)
-            )
-            labels = held ^ scrambled << table_bits
+            labels = gather(table, scrambled >> 32 - table_bits) ^ scrambled << table_bits
             store(indices, first, labels)
             missed = bits(labels >= entries.size)
             store(staged, (0, 0), colors)

@@ -25,8 +25,8 @@ from quantize.jit.lanes import (
 from quantize.jit.pool import parallel_map, spans
 
 SAMPLES_PER_CHUNK = 1 << 16
-MAX_CHUNK_PIXELS = 1 << 22
-MAX_LOOSE_CHUNKS = 64
+MIN_CHUNK_PIXELS, MAX_CHUNK_PIXELS = 1 << 18, 1 << 22
+MAX_LOOSE_SAMPLES = 1 << 22
 RECENT_BITS = 12
 # Samples further apart than this each miss the cache, so they are asked for in advance.
 CACHED_STRIDE, LOOKAHEAD = 48, 24
@@ -34,7 +34,6 @@ SMOOTH_WEIGHT = 64
 # Capped, so that the edges of text and line art keep their weight.
 MAX_TEXTURE = 128
 LOW_HALF = 0xFFFFFFFF
-LAST_LANE = 1 << WIDTH - 1
 GOLDEN = 0x61C88647  # 2**32 over the golden ratio squared: spreads its multiples evenly
 
 
@@ -99,8 +98,8 @@ def _encode(entries: Array, count: int) -> int:
 def _sample(
     pixels: Pixels, start: int, stop: int, stride: int, masking: int, entries: Array
 ) -> int:
-    """Write an entry for one pixel of each `stride`. Returns their number."""
-    taken, at = 0, start
+    """Write entries for one pixel of each `stride`, one for each run. Returns their number."""
+    taken, at, last, previous, weight = 0, start, -1, -1, 0
     while at < stop:
         span = min(stride, stop - at)
         position = at + _jitter(taken, span)
@@ -109,9 +108,11 @@ def _sample(
             prefetch(pixels.data, ahead * pixels.channels)
             prefetch(pixels.data, (ahead + pixels.width * (masking > 0)) * pixels.channels)
         color = color_at(pixels, position)
-        entries[taken] = color << 32 | span * _importance(pixels, position, color, masking)
-        taken, at = taken + 1, at + stride
-    return _encode(entries, taken)
+        last += color != previous
+        weight = weight * (color == previous) + span * _importance(pixels, position, color, masking)
+        entries[last] = color << 32 | weight
+        taken, at, previous = taken + 1, at + stride, color
+    return _encode(entries, last + 1)
 
 
 @kernel
@@ -123,11 +124,11 @@ def _tally(
     Only the last pixel of each run is visited. Repeats add up in the small table `recent`, and
     a colour is written when another evicts it.
     """
-    written, flat_weight = 0, SMOOTH_WEIGHT if masking else 1
+    written, done, flat_weight = 0, start, SMOOTH_WEIGHT if masking else 1
     for block in range(start, stop, WIDTH):
-        ends, done = LOW_HALF >> max(0, WIDTH - (stop - block)), block
+        ends = LOW_HALF >> max(0, WIDTH - (stop - block))
         if block + WIDTH < stop:
-            ends = bits(load_colors(pixels, block) != load_colors(pixels, block + 1)) | LAST_LANE
+            ends = bits(load_colors(pixels, block) != load_colors(pixels, block + 1))
         while ends:
             at = block + lowest_bit(ends)
             ends &= ends - 1
@@ -187,13 +188,14 @@ def count_colors(
             recent = np.zeros(min(samples, 1 << RECENT_BITS), np.int64)
             written = _tally(pixels, *span, masking, recent, entries)
         entries.resize(written, refcheck=False)
-        if len(chunks) <= MAX_LOOSE_CHUNKS:
+        if pixels.size // stride <= MAX_LOOSE_SAMPLES:
             return entries
         # Colours that keep evicting each other would otherwise fill the memory.
         codes, _, counts = _from_entries(entries)
         return codes << 32 | counts.astype(np.int64)
 
-    chunks = spans(pixels.size, min(SAMPLES_PER_CHUNK * stride, MAX_CHUNK_PIXELS))
+    size = min(max(SAMPLES_PER_CHUNK * stride, MIN_CHUNK_PIXELS), MAX_CHUNK_PIXELS)
+    chunks = spans(pixels.size, size)
     parts = parallel_map(tally, chunks, threads)
     return _from_entries(parts[0] if len(parts) == 1 else np.concatenate(parts))
 

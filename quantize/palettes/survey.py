@@ -32,6 +32,7 @@ FLAT_SHARE = 0.02
 MIN_MASKING, MASKING_PER_ENTRY, MAX_BANDING_ENTRIES = 32, 2, 128
 # A picture in which fewer pixels differ from the next is mostly flat.
 PLAIN_BUSY_SHARE, PROBES = 0.25, 128
+FLAT_COST = 0.015  # of passing over a pixel, in samples
 # Pictures' histograms are merged, and thinned to this size, whenever they outgrow twice that.
 MERGED_COLORS, MAX_UNMERGED = 150_000, 256
 BLACK_CODE = 0x88888888  # in Morton order: only the alpha bits are set
@@ -80,7 +81,9 @@ def _sample(pixels: Pixels, options: Options) -> Histogram:
         return count(1)
     busy = _busy_share(pixels, PROBES)
     # A plain or empty background leaves few samples for the subject, so look closer.
-    if busy < PLAIN_BUSY_SHARE and (stride := int(stride * busy / PLAIN_BUSY_SHARE)) <= 1:
+    stride = int(stride * min(busy / PLAIN_BUSY_SHARE, 1))
+    # Counting every pixel takes a step for each change and little else, which can be less work.
+    if stride * (busy + FLAT_COST) <= 1 or stride <= 1:
         return count(1)
     histogram = count(stride)
     # The best grays are found exactly, which calls for exact counts unless they are weighted.
