@@ -18,6 +18,7 @@ from quantize.files.formats import named_format
 from quantize.limits import MAX_COLORS
 
 if TYPE_CHECKING:
+    from quantize.jit.lanes import Array
     from quantize.model import Palette
 
 DEFAULT_COLORS, DEFAULT_SWATCHES = 256, 8
@@ -128,6 +129,18 @@ class Options:
     def colors(self) -> int:
         """The most entries that a result can have."""
         return self.k or (len(self.palette) if self.palette else DEFAULT_COLORS)
+
+    @property
+    def restricted(self) -> bool:
+        """Whether entries must come from a grid or a given palette."""
+        return bool(self.bits or self.palette)
+
+    @property
+    def matched(self) -> "Array":
+        """The colours of a given palette that pixels are compared with."""
+        shown = self.measured or self.palette
+        assert shown is not None
+        return shown.colors
 
     @property
     def dithers(self) -> bool:

@@ -28,6 +28,8 @@ class Reduction(Recipe):
         return peek(path)
 
     def study(self, path: Path, options: Options) -> list[Survey]:
+        if whole_palette(options):  # there is nothing to learn
+            return []
         pages = (prepare(page, options) for page in read_pages(path, options.threads))
         return [survey_image(page.pixels, options, alone=False) for page in pages]
 
@@ -35,7 +37,7 @@ class Reduction(Recipe):
         return merge_surveys(notes)
 
     def taught(self, note: Survey, options: Options) -> "Reduction":
-        return Reduction(False, whole_palette(options) or choose(note, options, repair=True))
+        return Reduction(False, choose(note, options, repair=True))
 
     def produce(self, job: Job, task: Task) -> Outcome:
         options, rules, path = task.options, task.rules, task.path(job.source)

@@ -85,6 +85,8 @@ class Estimator(ABC):
 
     # The attributes that prediction needs, each with one entry for each cluster.
     STATE: ClassVar[tuple[str, ...]] = ("cluster_centers_",)
+    # Whether the nearest centre is all that it knows of a point: no other metric, no memberships.
+    CENTERS_SUFFICE: ClassVar[bool] = False
 
     n_clusters: int = 8
     _: KW_ONLY

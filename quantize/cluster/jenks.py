@@ -21,6 +21,8 @@ def _as_column(X: Any) -> Any:
 class Jenks(Estimator):
     """X is (n,) or (n, 1). `breaks_` is the least value, then each ascending class's greatest."""
 
+    CENTERS_SUFFICE = True
+
     breaks_: ClassVar[Array]
 
     def _first_data(self, X: Any, sample_weight: Any, *, sort: bool = True) -> Data:

@@ -59,6 +59,8 @@ class KMeans(Iterative):
     not depend on `algorithm` or on `threads`, which defaults to every core.
     """
 
+    CENTERS_SUFFICE = True
+
     algorithm: str = "auto"
     refine: str | None = None
 

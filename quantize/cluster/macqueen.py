@@ -48,6 +48,8 @@ class MacQueenKMeans(Iterative):
     The parameters are those of `KMeans`.
     """
 
+    CENTERS_SUFFICE = True
+
     max_iter: int = 10
 
     def _pass(self, data: Data, turns: Array, centers: Array, weights: Array) -> Run:

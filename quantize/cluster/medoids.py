@@ -60,15 +60,15 @@ class KMedoids(Iterative):
     def _data(self, rows: Array, sample_weight: Any, *, sort: bool) -> Data:
         return prepare(rows, sample_weight, sort=False)
 
-    def _between(self, rows: Array, others: Array) -> Array:
-        """The distances in tiles of `others`."""
-        if isinstance(self.metric, str) and self.metric in COMPILED:
-            exponent, rooted = COMPILED[self.metric]
-            points = from_rows(others)
-            return tiled_costs(
-                points, metric_of(points, rows, exponent, rooted=rooted), self.threads, np.float32
-            )
-        return _tiled(self._by_scipy(rows, others))
+    @property
+    def _is_compiled(self) -> bool:
+        return isinstance(self.metric, str) and self.metric in COMPILED
+
+    def _by_kernel(self, rows: Array, others: Array, dtype: type | None = None) -> Array:
+        """The distances in tiles of `rows`."""
+        (exponent, rooted), points = COMPILED[str(self.metric)], from_rows(rows)
+        metric = metric_of(points, others, exponent, rooted=rooted)
+        return tiled_costs(points, metric, self.threads, dtype)
 
     def _by_scipy(self, rows: Array, others: Array) -> Array:
         from scipy.spatial.distance import cdist
@@ -84,13 +84,9 @@ class KMedoids(Iterative):
     def _to_medoids(self, rows: Array, centers: Array, indices: Array) -> Array:
         if self.metric == "precomputed":
             return rows[:, indices]
-        if not (isinstance(self.metric, str) and self.metric in COMPILED):
-            return self._by_scipy(rows, centers).astype(rows.dtype)
-        (exponent, rooted), points = COMPILED[self.metric], from_rows(rows)
-        return untiled(
-            tiled_costs(points, metric_of(points, centers, exponent, rooted=rooted), self.threads),
-            len(rows),
-        )
+        if self._is_compiled:
+            return untiled(self._by_kernel(rows, centers), len(rows))
+        return self._by_scipy(rows, centers).astype(rows.dtype)
 
     def _nearest(self, rows: Array, centers: Array, indices: Array) -> tuple[Array, Array]:
         labels, costs = (
@@ -124,9 +120,11 @@ class KMedoids(Iterative):
             data.rows.shape[1] != len(data.rows) or data.rows.min() < 0
         ):
             raise InvalidValueError("precomputed distances must be square, and not negative")
-        costs = (
-            _tiled(rows[:, taken]) if self.metric == "precomputed" else self._between(rows, rows)
-        )
+        if self._is_compiled:
+            costs = self._by_kernel(rows, rows, np.float32)
+        else:
+            given = self.metric == "precomputed"
+            costs = _tiled(rows[:, taken] if given else self._by_scipy(rows, rows))
         picks, totals = improve(
             costs, weights, self._first_medoids(rows, weights, costs, draws), 0, int(self.max_iter)
         )

@@ -3,8 +3,6 @@
 import copy
 from typing import Any
 
-import numpy as np
-
 from quantize import cluster
 from quantize.cluster import METHODS
 from quantize.jit.lanes import Array
@@ -33,10 +31,3 @@ def fitted(
     if name == "KMedoids":
         settings["max_points"] = MEDOID_POINTS + MEDOID_POINTS_PER_CLUSTER * k
     return getattr(cluster, name)(k, **settings).fit(rows, sample_weight=weights)
-
-
-def means_by_label(rows: Array, weights: Array, labels: Array, k: int) -> tuple[Array, Array]:
-    """Each label's weighted mean, and its weight."""
-    masses = np.bincount(labels, weights, k)
-    sums = np.stack([np.bincount(labels, weights * column, k) for column in rows.T], 1)
-    return sums / np.where(masses > 0, masses, 1)[:, None], masses

@@ -67,6 +67,8 @@ class MiniBatchKMeans(Iterative):
     times the batch's mean error. The other parameters are those of `KMeans`.
     """
 
+    CENTERS_SUFFICE = True
+
     max_iter: int = 100
     tol: float = 0.0
     batch_size: int = 1024

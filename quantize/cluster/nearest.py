@@ -26,6 +26,9 @@ from quantize.jit.lanes import (
     store,
 )
 
+# Each point's nearest centre, and its squared distances to that and to the runner-up.
+Ranking = tuple[Lanes, Lanes, Lanes]
+
 
 def as_columns(centers: Array, dtype: np.dtype | type, capacity: int = 0) -> Array:
     """(k, dims) centres as the kernels read them: one row per axis, in whole vectors."""
@@ -55,9 +58,12 @@ def point_distances(points: Points, tile: int, lane: int, centers: Array, block:
 
 
 @helper
-def _ranked(
-    ranking: tuple[Lanes, Lanes, Lanes], center: int, distances: Lanes
-) -> tuple[Lanes, Lanes, Lanes]:
+def _unranked(centers: Array) -> Ranking:
+    return splat(0, np.int32), splat(np.inf, centers.dtype), splat(np.inf, centers.dtype)
+
+
+@helper
+def _ranked(ranking: Ranking, center: int, distances: Lanes) -> Ranking:
     labels, best, second = ranking
     return (
         select(distances < best, center, labels),
@@ -67,12 +73,12 @@ def _ranked(
 
 
 @helper
-def nearest_of_all(points: Points, tile: int, centers: Array, k: int) -> tuple[Lanes, Lanes, Lanes]:
+def nearest_of_all(points: Points, tile: int, centers: Array, k: int) -> Ranking:
     """As `nearest_two`, for many dimensions, where boxes rule out nothing.
 
     Four centres at a time share each load, and their sums do not wait for each other.
     """
-    ranking = splat(0, np.int32), splat(np.inf, centers.dtype), splat(np.inf, centers.dtype)
+    ranking = _unranked(centers)
     for center in range(0, k, 4):
         first = second = third = fourth = splat(0, centers.dtype)
         for axis in range(points.dims):
@@ -91,15 +97,14 @@ def nearest_of_all(points: Points, tile: int, centers: Array, k: int) -> tuple[L
 @helper
 def nearest_two(
     points: Points, tile: int, centers: Array, k: int, reach: float, exact_second: bool
-) -> tuple[Lanes, Lanes, Lanes]:
-    """Each point's nearest centre, and its squared distances to that and to the runner-up.
+) -> Ranking:
+    """The ranking of a tile. Unless `exact_second`, the runner-up's distance can be too high.
 
     `reach` is a guess at the largest distance that will be found. A good guess saves time, and
     a wrong one is noticed and corrected. Ties go to the lowest centre.
     """
     while True:
-        labels = splat(0, np.int32)
-        best = second = splat(np.inf, centers.dtype)
+        ranking = _unranked(centers)
         for block in range(0, k, WIDTH):
             gaps = splat(0, centers.dtype)
             for axis in range(points.dims):
@@ -112,13 +117,11 @@ def nearest_two(
             while near:
                 center = block + lowest_bit(near)
                 near &= near - 1
-                distances = tile_distances(points, tile, centers, center)
-                second = minimum(second, maximum(best, distances))
-                labels = select(distances < best, center, labels)
-                best = minimum(distances, best)
+                ranking = _ranked(ranking, center, tile_distances(points, tile, centers, center))
+        _, best, second = ranking
         needed = largest(second if exact_second else best)
         if not needed > reach:
-            return labels, best, second
+            return ranking
         reach = needed
 
 

@@ -103,3 +103,10 @@ def spatial_order(rows: Array) -> Array:
     keys.sort()
     keys &= 2**32 - 1
     return keys
+
+
+def means_by_label(rows: Array, weights: Array, labels: Array, k: int) -> tuple[Array, Array]:
+    """Each label's weighted mean, and its weight."""
+    masses = np.bincount(labels, weights, k)
+    sums = np.stack([np.bincount(labels, weights * column, k) for column in rows.T], 1)
+    return sums / np.where(masses > 0, masses, 1)[:, None], masses

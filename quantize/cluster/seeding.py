@@ -11,7 +11,7 @@ import numpy as np
 
 from quantize.cluster.lloyd import CHUNK_OPERATIONS, Assignment, Clustering
 from quantize.cluster.nearest import tile_distances
-from quantize.cluster.points import Points
+from quantize.cluster.points import Points, means_by_label
 from quantize.jit import helper, kernel
 from quantize.jit.lanes import (
     WIDTH,
@@ -145,10 +145,9 @@ def _random_partition(points: Points, count: int, draws: Draws) -> Array:
     """The means of groups that points are dealt into at random."""
     weights = points.weights.ravel()
     groups = (draws.take(len(weights)) * count).astype(np.intp)
-    mass = np.bincount(groups, weights, count)[:, None]
-    axes = [points.values[:, axis].ravel() for axis in range(points.dims)]
-    sums = np.stack([np.bincount(groups, weights * along, count) for along in axes], 1)
-    return np.divide(sums, mass, out=np.tile(sums.sum(0) / mass.sum(), (count, 1)), where=mass > 0)
+    means, masses = means_by_label(points.rows(np.arange(len(weights))), weights, groups, count)
+    means[masses == 0] = np.average(means, 0, masses)
+    return means
 
 
 def seed(clustering: Clustering, k: int, init: str, draws: Draws) -> None:

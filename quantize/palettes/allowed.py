@@ -26,9 +26,7 @@ def _allowed(near: Array, options: Options) -> Array:
     """Packed colours to choose from. Of a grid, only those around `near`."""
     if options.bits:
         return grid_around(near, options.bits)
-    given = options.measured or options.palette
-    assert given is not None
-    return np.unique(np.concatenate([pack(given.colors), near[near == TRANSPARENT]]))
+    return np.unique(np.concatenate([pack(options.matched), near[near == TRANSPARENT]]))
 
 
 def _first_of_each(numbers: Array) -> Array:

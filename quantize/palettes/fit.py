@@ -78,7 +78,7 @@ def kept_colors(options: Options) -> Array:
     kept = np.array(options.keep, np.uint8).reshape(-1, 4).view(np.uint32).ravel()
     if options.measured and options.palette:
         places = (pack(options.palette.colors) == kept[:, None]).argmax(1)
-        return np.unique(pack(options.measured.colors)[places])
+        return np.unique(pack(options.matched)[places])
     return kept
 
 
@@ -111,7 +111,7 @@ def _search(
 def _as_colors(search: Clustering, survey: Survey, given: Array, options: Options) -> Array:
     """The centres as packed entries, of which the first are `given`."""
     space, histogram = named_space(options.space), survey.histogram
-    if restricted := options.bits or options.palette:
+    if options.restricted:
         from quantize.palettes.allowed import best_allowed, nearest_allowed
 
         palette = best_allowed(search, space, options)
@@ -127,7 +127,7 @@ def _as_colors(search: Clustering, survey: Survey, given: Array, options: Option
         # Opaque pixels were too few to win an entry, but must have one.
         solid = histogram.colors >= OPAQUE
         commonest = histogram.colors[solid][[histogram.counts[solid].argmax()]]
-        if restricted:
+        if options.restricted:
             return np.append(palette[: options.colors - 1], nearest_allowed(commonest, options))
         palette[len(given) + search.cluster_sums()[1][len(given) :].argmin()] = commonest[0]
     return palette
@@ -150,7 +150,7 @@ def _cluster(survey: Survey, options: Options, kept: Array) -> Array:
     search = Clustering(cells, start, capacity=capacity, fixed=fixed, threads=options.threads)
     optimal, tuned = _search(search, colors, histogram, effort, options), options.method == "lloyd"
     protect(search, survey.landmarks, survey.pixels, space, settle=tuned)
-    if tuned and not (options.bits or options.palette or (optimal and not search.fixed)):
+    if tuned and not (options.restricted or (optimal and not search.fixed)):
         search = Clustering(colors, search.centers, fixed=search.fixed, threads=options.threads)
         search.run(effort.final_moves, stride=STRIDE)
     return _as_colors(search, survey, given, options)
@@ -168,7 +168,7 @@ def fit_palette(survey: Survey, options: Options) -> Array:
         colors = np.union1d(colors, kept)
     if len(colors) > options.colors:
         return in_order(_cluster(survey, options, kept))
-    if options.bits or options.palette:
+    if options.restricted:
         from quantize.palettes.allowed import nearest_allowed
 
         colors = nearest_allowed(colors, options)

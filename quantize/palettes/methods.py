@@ -3,9 +3,9 @@
 import numpy as np
 
 from quantize.cluster.breaks import optimal_centers
-from quantize.cluster.methods import class_name, fitted, means_by_label
+from quantize.cluster.methods import class_name, fitted
 from quantize.cluster.nearest import nearest_rows
-from quantize.cluster.points import Points
+from quantize.cluster.points import Points, means_by_label
 from quantize.color.pixels import OPAQUE, TRANSPARENT, unpack
 from quantize.color.spaces import Space, from_space, lightness_of, to_space
 from quantize.jit.lanes import Array

@@ -51,19 +51,19 @@ def whole_palette(options: Options) -> Choice | None:
     """The given palette, unless k asks for a part of it."""
     if options.palette is None or options.colors < len(options.palette):
         return None
-    return Choice(pack((options.measured or options.palette).colors), options.palette)
+    return Choice(pack(options.matched), options.palette)
 
 
 def _as_choice(palette: Array, options: Options) -> Choice:
     """Entries from a catalogue go back into its order."""
     if (catalogue := options.palette) is None:
         return Choice(palette)
-    colors, first = np.unique(pack((options.measured or catalogue).colors), return_index=True)
+    colors, first = np.unique(pack(options.matched), return_index=True)
     places = np.sort(first[np.isin(colors, palette)])
     if not len(places):  # nothing is visible
         places = first[:1]
     picked = Palette(catalogue.colors[places], names=[catalogue.names[place] for place in places])
-    return Choice(pack((options.measured or catalogue).colors[places]), picked)
+    return Choice(pack(options.matched[places]), picked)
 
 
 def _repaired(palette: Array, survey: Survey, options: Options) -> Array:
@@ -75,7 +75,7 @@ def _repaired(palette: Array, survey: Survey, options: Options) -> Array:
 def choose(survey: Survey, options: Options, *, repair: bool) -> Choice:
     """A palette for the surveyed pictures. With `repair`, they use every freely fitted entry."""
     palette = fit_palette(survey, options)
-    if repair and not (options.bits or options.palette):
+    if repair and not options.restricted:
         palette = _repaired(palette, survey, options)
     return _as_choice(palette, options)
 
@@ -89,7 +89,7 @@ def choose_and_map(
 ) -> tuple[Choice, Mapped, Array]:
     """The same, with what `map_to` makes of it and each entry's pixels. Repairs only if need be."""
     palette = fit_palette(survey, options)
-    if true_colors and not (options.bits or options.palette):
+    if true_colors and not options.restricted:
         from quantize.palettes.dominant import with_dominant_colors
 
         palette = with_dominant_colors(

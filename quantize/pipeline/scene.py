@@ -66,7 +66,7 @@ def reduce_scene(
     if choice is None:
         survey = survey_image(pixels, options, alone=True)
         fits = len(survey.histogram.colors) + len(options.keep) <= options.colors
-        if nearest or (fits and not (loss or options.bits or options.palette)):
+        if nearest or (fits and not (loss or options.restricted)):
             choice, indices, counts = choose_and_map(survey, options, map_nearest)
         else:
             choice = choose(survey, options, repair=False)

@@ -7,9 +7,9 @@ import numpy as np
 from quantize.cluster.breaks import optimal_centers
 from quantize.cluster.breathing import STRIDE, breathe
 from quantize.cluster.lloyd import Clustering
-from quantize.cluster.methods import class_name, fitted, means_by_label
+from quantize.cluster.methods import class_name, fitted
 from quantize.cluster.nearest import nearest_rows
-from quantize.cluster.points import from_rows
+from quantize.cluster.points import from_rows, means_by_label
 from quantize.cluster.seeding import Draws, seed
 from quantize.color.spaces import lightness_of
 from quantize.errors import InvalidTypeError, InvalidValueError
@@ -24,16 +24,6 @@ SEARCH_MOVES, FINAL_MOVES, TOLERANCE = 8, 40, 1e-5
 METHOD_POINTS_PER_EFFORT = 4000
 # The exact solution for one band keeps a table of classes times values.
 MAX_EXACT_TABLE = 20_000_000
-# These label by something else than the nearest centre, or have memberships.
-OWN_LABELS = (
-    "KMedians",
-    "KMedoids",
-    "FuzzyCMeans",
-    "KHarmonicMeans",
-    "GaussianMixture",
-    "SphericalKMeans",
-    "MinkowskiKMeans",
-)
 
 
 def _k_means(sample: Sample, k: int, options: Options) -> Clustering:
@@ -68,13 +58,13 @@ def _by_method(sample: Sample, k: int, frame: Frame, options: Options) -> Segmen
     estimator: Any = fitted(
         options.method, seen, weights, k, options.init, options.seed, options.threads
     )
-    if not hasattr(estimator, "STATE") and name != "KMeans" and name != "MiniBatchKMeans":
+    if not hasattr(estimator, "STATE") and name not in ("KMeans", "MiniBatchKMeans"):
         raise InvalidTypeError("segment takes the estimators of quantize.cluster, and k-means")
     means, masses = means_by_label(rows, weights, estimator.labels_, k)
     used = np.flatnonzero(masses)
     order = used[_order(means[used], frame)]
     variance = float(np.average(np.square(rows - means[estimator.labels_]).sum(1), weights=weights))
-    if not any(kind.__name__ in OWN_LABELS for kind in type(estimator).__mro__):
+    if getattr(estimator, "CENTERS_SUFFICE", True):
         return SegmentModel(
             frame, (estimator.cluster_centers_ if seen is rows else means)[order], variance
         )
