@@ -373,3 +373,43 @@ def test_pipelines_and_searches(kind):
     grid = {f"{kind.__name__.lower()}__n_clusters": [1, 3]}
     X = usable(kind, blobs(k=3))
     assert len(set(GridSearchCV(pipeline, grid, cv=2, error_score="raise").fit(X).predict(X))) == 3
+
+
+@pytest.mark.parametrize("metric", ["mahalanobis", "seuclidean", "cosine"])
+def test_a_medoid_does_not_depend_on_the_other_rows_of_a_call(metric):
+    rows = np.random.default_rng(0).normal(size=(80, 3)) * [1, 10, 100]
+    rows[0] = 0
+    model = KMedoids(5, metric=metric).fit(rows)
+    assert [model.predict(row[None])[0] for row in rows] == model.labels_.tolist()
+
+
+def test_a_search_cuts_precomputed_distances_on_both_axes():
+    search = GridSearchCV(KMedoids(metric="precomputed"), {"n_clusters": [1, 3]}, cv=2)
+    assert search.fit(cdist(IRIS, IRIS)).best_params_ == {"n_clusters": 3}
+
+
+@pytest.mark.parametrize("far", [-1e9, 1e9])
+def test_far_values_do_not_blur_the_breaks(far):
+    near = np.random.default_rng(0).normal(np.repeat([0, 1, 2], 300), 0.1)
+    inertia = Jenks(4).fit(np.append(near, [far] * 50)).inertia_
+    assert inertia == pytest.approx(Jenks(3).fit(near).inertia_)
+
+
+def test_macqueen_takes_one_point_at_a_time_from_the_start():
+    model = MacQueenKMeans(2)
+    for value in 0, 10, 2, 12:
+        model.partial_fit([[value]])
+    assert sorted(model.cluster_centers_[:, 0]) == [1, 11]
+
+
+def test_masked_values_are_refused():
+    with pytest.raises(QuantizeError, match="masked"):
+        KMeans(2).fit(np.ma.masked_equal([[1.0], [2], [-9999]], -9999))
+
+
+@pytest.mark.parametrize("kind", [MinkowskiKMeans, KHarmonicMeans])
+def test_high_powers_do_not_overflow(kind):
+    plain, scaled = (kind(3, p=6).fit(np.float32(IRIS * size)) for size in (1, 1e10))
+    assert scaled.inertia_ == pytest.approx(plain.inertia_ * 1e60, rel=0.01)
+    with pytest.raises(QuantizeError, match="rescale"):
+        kind(3, p=6).fit(IRIS * 1e100)

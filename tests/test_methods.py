@@ -119,3 +119,10 @@ def test_auto_in_the_commands(in_scratch):
     for words in [], ["palette"], ["segment"]:
         assert command(*words, "a.png", "-k", "auto").returncode == 0
     assert (in_scratch / "a-q70.png").read_bytes() == quantize("a.png", quality=70).to_bytes()
+
+
+def test_auto_keeps_small_flat_colours_apart():
+    picture = np.full((300, 300, 3), 255, np.uint8)
+    for place, color in enumerate([(255, 0, 0), (0, 0, 255), (0, 160, 0)]):
+        picture[100 * place : 100 * place + 30, :30] = color
+    assert len(segment(picture, "auto")) == len(extract_palette(picture, "auto")) == 4

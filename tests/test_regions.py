@@ -81,3 +81,13 @@ def test_regions_find_areas_that_differ_in_colour_or_only_in_texture():
 def test_labels_do_not_depend_on_threads(cut):
     picture = np.tile(photo(), (3, 3, 1))
     assert np.array_equal(cut(picture, threads=1).labels, cut(picture, threads=4).labels)
+
+
+@pytest.mark.parametrize("spread", [20, 60])
+def test_noise_does_not_lower_the_count_of_superpixels(spread):
+    grain = np.random.default_rng(0).normal(0, spread, photo().shape)
+    assert 360 <= len(superpixels((photo() + grain).clip(0, 255).astype(np.uint8), 400)) <= 410
+
+
+def test_regions_are_numbered_by_their_true_area():
+    assert (np.diff(regions(photo(), 120).areas) <= 0).all()

@@ -268,3 +268,102 @@ def test_a_damaged_model_is_refused(in_scratch, change):
 def test_bad_input_is_refused(source, options, cause):
     with pytest.raises(QuantizeError, match=cause):
         segment(source, **options)
+
+
+@pytest.mark.parametrize(("dtype", "bands"), [(np.uint8, 3), (np.uint16, 4)])
+def test_a_small_distinct_class_is_found_wherever_it_lies(dtype, bands):
+    generator = np.random.default_rng(0)
+    plain = generator.normal(30, 2, (700, 700, bands)).astype(dtype)
+    plain[:, 350:] += 40
+    for top, left in generator.integers(0, 690, (6, 2)):
+        data = plain.copy()
+        data[top : top + 10, left : left + 10] = 250
+        assert segment(data, 3).areas[2] == 100
+
+
+def tiff_bytes(*pages):
+    with tifffile.TiffWriter(buffer := BytesIO()) as writer:
+        for data, settings in pages:
+            writer.write(data, metadata=None, **settings)
+    return buffer.getvalue()
+
+
+def test_every_way_in_which_a_geotiff_marks_no_data():
+    def stating(value):
+        return {"extratags": [(42113, "s", 0, value, True)]}
+
+    known = np.arange(20)[:, None].repeat(30, 1) >= 5
+    colormap = np.arange(3 * 256, dtype=np.uint16).reshape(3, 256) * 64
+    indices = np.where(known, halves(0, 100, 1, np.uint8)[..., 0], np.uint8(255))
+    floats = np.where(known, halves(5, 9, 1, np.float32)[..., 0], np.finfo(np.float32).min)
+    for data in (
+        tiff_bytes((halves(9, 200, 3, np.uint8), {}), (known, {"subfiletype": 4})),
+        tiff_bytes((indices, {"colormap": colormap} | stating("255"))),
+        tiff_bytes((floats, stating("-3.40282e+38"))),
+    ):
+        parts = segment(data, 2)
+        assert np.array_equal(parts.labels > 0, known) and parts.areas.tolist() == [225, 225]
+
+
+def test_a_mask_of_numbers_is_the_same_in_every_form(in_scratch):
+    numbers = np.arange(600, dtype=np.uint8).reshape(20, 30) % 4
+    np.save("mask.npy", with_gaps := np.where(numbers, numbers, np.nan))
+    for mask in numbers, numbers[..., None], with_gaps, "mask.npy", encoded(numbers):
+        parts = segment(halves(0, 9, 1, np.uint8), 2, mask=mask)
+        assert np.array_equal(parts.labels > 0, numbers > 0)
+
+
+def test_a_model_of_raw_values_refuses_another_depth(in_scratch):
+    shallow, deep = halves(10, 200, 1, np.uint8), halves(2570, 51400, 1, np.uint16)
+    fit_model(shallow, 2).save("model.json")
+    with pytest.raises(QuantizeError, match="run to 65535"):
+        segment(deep, model="model.json")
+    with pytest.raises(QuantizeError, match="depths"):
+        fit_model([shallow, deep], 2)
+    assert segment(deep, model=fit_model(shallow, 2, space="oklab")).areas.tolist() == [300, 300]
+    with pytest.raises(QuantizeError, match="leave out method"):
+        segment(shallow, model="model.json", method="gmm")
+
+
+def test_gray_and_bilevel_tiffs_are_seen_as_a_viewer_shows_them():
+    gray = halves(0, 255, 1, np.uint8)[..., 0]
+    for data, settings, expected in [
+        (gray > 0, {"photometric": "minisblack"}, gray),
+        (gray > 0, {"photometric": "miniswhite"}, ~gray),
+        (gray, {"photometric": "miniswhite"}, ~gray),
+        (gray, {"extratags": [(274, "H", 1, 6, True)]}, np.rot90(gray, -1)),
+    ]:
+        shown = segment(tiff_bytes((data, settings)), 2).to_pil().convert("L")
+        assert np.array_equal(shown, expected)
+
+
+def test_deep_samples_stay_as_they_are_stored_in_any_format():
+    data = halves(1000, 1010, 3, np.uint16)
+    for source in (
+        b"P6 30 20 65535\n" + data.astype(">u2").tobytes(),
+        b"P5 30 20 4095\n" + data[..., 0].astype(">u2").tobytes(),
+        imagecodecs.jpeg2k_encode(data, level=0, codecformat="jp2"),
+        tiff_bytes((halves(1000, 1010, 4, np.uint16), {"photometric": "separated"})),
+    ):
+        assert segment(source, 2).centers[:, 0].tolist() == [1000, 1010]
+
+
+@pytest.mark.parametrize(("value", "space"), [(1.1, "oklab"), (9, None)])
+@pytest.mark.parametrize("place", [0, 1])
+def test_the_range_of_floats_does_not_depend_on_where_a_value_lies(value, space, place):
+    data = photo() / np.float32(255)
+    data[place, place] = value
+    assert fit_model(data, 2).frame.space == space
+
+
+def test_a_hot_pixel_does_not_darken_the_overlay():
+    data = np.arange(10_000, dtype=np.uint16).reshape(100, 100) // 10
+    data[0, 0] = 65535
+    assert np.median(segment(data, 2).overlay()) > 100
+
+
+def test_a_model_is_fitted_on_a_folder(in_scratch):
+    (in_scratch / "scans").mkdir()
+    for value in 5, 900:
+        np.save(f"scans/{value}.npy", np.full((8, 8), value, np.uint16))
+    assert segment(halves(5, 900, 1, np.uint16), model=fit_model("scans", 2)).areas.all()

@@ -143,3 +143,22 @@ def test_wrong_usage_writes_nothing(words):
     put("a.png", "b.png")
     before = tree(".")
     assert run(*words.split(), status=2).stderr.count("\n") == 1 and tree(".") == before
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "a.png -o z.png --save-model z.json --table json",
+        "a.png --save-model a.png",
+        "a.png --model m.json --table m.json",
+        "a.png --mask m.png --labels m.png",
+        "a.png --mask a-segments.mask-1.png --masks",
+        "in --labels",
+    ],
+)
+def test_not_even_force_lets_an_output_replace_an_input_or_another_output(words):
+    put("a.png", "m.png", "a-segments.mask-1.png", "in/a.png", "in/a.labels.png")
+    segment("a.png", 2).model.save("m.json")
+    before = tree(".")
+    assert "output" in run(*words.split(), "--force", status=2).stderr
+    assert tree(".") == before

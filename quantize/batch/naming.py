@@ -6,7 +6,7 @@ from collections import Counter
 from functools import cache
 from typing import NamedTuple
 
-from quantize.batch.find import Found
+from quantize.files.find import Found
 
 
 class RealPaths:

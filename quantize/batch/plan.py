@@ -5,10 +5,10 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from quantize.batch.find import Found, find_pictures, is_pattern
 from quantize.batch.naming import RealPaths, folder_beside, output_stems
 from quantize.batch.rules import Rules
 from quantize.errors import InvalidValueError, QuantizeError
+from quantize.files.find import Found, find_pictures, is_pattern
 from quantize.files.formats import FORMATS, LOSSY, format_of, named_format
 
 STREAM = "-"
@@ -71,9 +71,8 @@ def _pictures(inputs: list[str], output: str | None, tag: str, rules: Rules) -> 
     if output is not None:
         outputs = {os.path.realpath(output)}
         if outputs & set(folders.values()):
-            raise InvalidValueError(
-                f"{output} is also the input; choose another folder, or use --in-place"
-            )
+            other_way = "" if rules.takes_arrays else ", or use --in-place"
+            raise InvalidValueError(f"{output} is also the input; choose another folder{other_way}")
     else:
         outputs = {
             os.path.realpath(folder_beside(given, tag)) for given in folders if not rules.in_place

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from quantize.batch.find import find_pictures
 from quantize.batch.plan import STREAM
 from quantize.cli import DONE, FAILED, process, shared
 from quantize.cli.output import explain, printable, say
 from quantize.cli.shared import colors, files, running
 from quantize.errors import QuantizeError
+from quantize.files.find import find_pictures
 from quantize.options import DEFAULT_SWATCHES, Options
 
 if TYPE_CHECKING:

@@ -9,9 +9,9 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from quantize.batch.naming import folder_beside
+from quantize.batch.naming import RealPaths, folder_beside
 from quantize.batch.outcome import Outcome
-from quantize.batch.plan import STREAM, Job, plan_jobs
+from quantize.batch.plan import SIDE_OUTPUT, STREAM, Job, plan_jobs
 from quantize.batch.rules import Rules
 from quantize.cli import DONE, FAILED, process, shared
 from quantize.cli.help import option_group
@@ -63,11 +63,32 @@ def _check_combinations(context: click.Context) -> None:
         raise click.UsageError("--compactness is for --superpixels")
 
 
-def _check_files(named: dict[str, str], jobs: list[Job]) -> None:
-    sources = {os.path.realpath(job.source) for job in jobs}
-    wanted = [*named.values(), *(job.stem + job.extension for job in jobs if job.extension)]
-    if len(paths := [os.path.realpath(name) for name in wanted if "." in name]) > len(set(paths)):
-        raise click.UsageError("two outputs have the same name; give each its own")
+def _check_clashes(
+    named: dict[str, str], files: list[Any], jobs: list[Job], settings_files: list[Any]
+) -> None:
+    """Not even --force lets an output replace another, or something that the run reads."""
+    real, jobs = RealPaths(), [job for job in jobs if job.stem]
+    chosen = [*files, *(name for name in named.values() if "." in name)]
+    chosen += [job.stem + job.extension for job in jobs if job.extension]
+    paths = [os.path.realpath(name) for name in chosen if name]
+    stems = {real(job.stem) for job in jobs}
+    read = {os.path.realpath(name) for name in [*settings_files, *(j.source for j in jobs)] if name}
+
+    def is_beside(path: str) -> bool:
+        found = SIDE_OUTPUT.search(path)
+        return bool(
+            found
+            and "." not in named.get(found[2] or found[1], ".")
+            and path[: found.start()] in stems
+        )
+
+    if len(paths) > len(set(paths)) or any(is_beside(f"{stem}.png") for stem in stems):
+        raise click.UsageError("two outputs have the same name; rename an input or an output")
+    if clash := next((path for path in read if path in paths or is_beside(path)), None):
+        raise click.UsageError(f"an output names an input, {os.path.relpath(clash)}")
+
+
+def _check_names(named: dict[str, str], jobs: list[Job]) -> None:
     for kind, name in named.items():
         is_file, endings = "." in name, ENDINGS.get(kind, ())
         if name and name.rpartition(".")[2].lower() not in endings:
@@ -75,8 +96,6 @@ def _check_files(named: dict[str, str], jobs: list[Job]) -> None:
                 f"--{kind} takes a format or a file's name in {' or '.join(endings)}, "
                 f"not {name!r}; put the inputs first"
             )
-        if is_file and os.path.realpath(name) in sources:
-            raise click.UsageError(f"--{kind} names an input, {name}")
         if is_file and len(jobs) > 1 and kind != "table":
             raise click.UsageError(
                 f"--{kind} {name} is one file, but the input is many; give a format"
@@ -203,6 +222,7 @@ def command(
     }
     if only_svg := output is not None and output.lower().endswith(".svg"):
         named["svg"], output = str(output), str(output)[:-3] + "png"
+    settings_files = [settings["mask"], settings["model"]]
     with shared.usage_errors():
         runner, request = shared.taken(Runner, settings), shared.taken(Request, settings)
         rules, options = (
@@ -210,9 +230,10 @@ def command(
             request.options(settings),
         )
         jobs = plan_jobs(list(inputs), output, TAG, rules)
-    _check_files(named, jobs)
-
-    table, rows = named.pop("table", None), list[dict[str, Any]]()
+    _check_names(named, jobs)
+    table = _table_file(named.pop("table"), inputs, output, jobs) if "table" in named else None
+    _check_clashes(named, [table, save_model], jobs, settings_files)
+    rows = list[dict[str, Any]]()
 
     def collect(outcome: Outcome) -> Outcome:
         if table is not None:
@@ -223,8 +244,7 @@ def command(
     recipe = Segmenting(request, learns, named, not only_svg, save_model, rules.force)
     succeeded = runner.run(jobs, recipe, options, rules, collect)
     if rows and table is not None:
-        path = _table_file(table, inputs, output, jobs)
-        write_file(path, encode_table(rows, path.suffix[1:].lower()), rules.force)
+        write_file(table, encode_table(rows, table.suffix[1:].lower()), rules.force)
         if not (runner.quiet or runner.as_json):
-            say(f"{len(rows)} rows -> {path}")
+            say(f"{len(rows)} rows -> {table}")
     context.exit(DONE if succeeded else FAILED)

@@ -28,7 +28,7 @@ def _center(sums: Array, allowed: Array, start: int, stop: int) -> float:
 def _solve(
     sums: Array, allowed: Array, errors: Array, starts: Array, stack: Array, centers: Array
 ) -> None:
-    """`errors[c % 2, stop]` is the least for c + 1 classes, less the fixed sum of squares."""
+    """`errors[c % 2, stop]` is the least for c + 1 classes."""
     count = len(sums) - 1
     for last in range(len(centers)):
         # A range of ends, and the range that their best starts lie in.
@@ -55,7 +55,7 @@ def _solve(
                 center = _center(sums, allowed, start, stop)
                 error = center * (
                     center * (sums[stop, 0] - sums[start, 0]) - 2 * (sums[stop, 1] - sums[start, 1])
-                )
+                ) + (sums[stop, 2] - sums[start, 2])
                 error += errors[1 - last % 2, start]
                 if error < lowest:
                     lowest, best = error, start
@@ -85,8 +85,11 @@ def optimal_centers(values: Array, weights: Array, k: int, allowed: Array | None
     weights, k = np.bincount(groups, weights[weights > 0]), min(k, len(distinct))
     if k == len(distinct) and allowed is None:
         return distinct
-    middle, sums = np.average(distinct, weights=weights), np.zeros((len(distinct) + 1, 2))
-    sums[1:, 0], sums[1:, 1] = weights.cumsum(), (weights * (distinct - middle)).cumsum()
+    # Summed outwards from the middle, so that far values at either end do not swamp the rest.
+    half, sums = len(distinct) // 2, np.zeros((len(distinct) + 1, 3))
+    middle = distinct[half]
+    moments = weights[:, None] * (distinct - middle)[:, None] ** np.arange(3)
+    sums[half + 1 :], sums[:half] = moments[half:].cumsum(0), -moments[:half][::-1].cumsum(0)[::-1]
     choices = np.empty(0) if allowed is None else allowed.astype(np.float64) - middle
     scratch = (
         np.zeros((2, len(sums))),

@@ -16,6 +16,8 @@ FLOAT64_RANGE = (1e-130, 1e140)
 def _numbers(name: str, values: Any) -> Array:
     if hasattr(values, "toarray"):
         raise InvalidTypeError(f"{name} is sparse; pass {name}.toarray()")
+    if np.any(getattr(values, "_mask", False)):
+        raise InvalidValueError(f"{name} has masked values; remove or fill them")
     try:
         array = np.asarray(values)
         if array.dtype.kind not in "biufO":
@@ -59,6 +61,15 @@ def check_rows(values: Any, name: str = "X", dims: int | None = None) -> Array:
     if size and not FLOAT32_RANGE[0] < size < FLOAT32_RANGE[1]:
         rows = rows.astype(np.float64, copy=False)
     return np.ascontiguousarray(rows)
+
+
+def fit_for_power(rows: Array, power: float) -> Array:
+    """Checked rows, in a type that holds their distances to a `power` above 2."""
+    size = float(np.maximum(rows.max(), -rows.min())) or 1.0
+    if not FLOAT64_RANGE[0] ** (2 / power) < size < FLOAT64_RANGE[1] ** (2 / power):
+        raise InvalidValueError(f"X has values of size {size:g}, too extreme for p; rescale it")
+    fits = FLOAT32_RANGE[0] ** (2 / power) < size < FLOAT32_RANGE[1] ** (2 / power)
+    return rows if fits else rows.astype(np.float64, copy=False)
 
 
 def check_weights(values: Any, count: int) -> tuple[Array, float]:

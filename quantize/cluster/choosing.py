@@ -21,8 +21,8 @@ CRITERIA = *INDICES, "elbow", "gap"
 SILHOUETTE_POINTS, REFERENCE_POINTS, REFERENCES = 2000, 2000, 8
 # For pictures: the candidates, their points, and the silhouette of clusters that stand apart.
 NATURAL_KS, NATURAL_POINTS, CLEAR_SILHOUETTE = range(1, 21), 600, 0.75
-
-AS_CLEAR = 0.02
+# Fewer clusters win if they are nearly as clear, unless they lump flat colours together.
+AS_CLEAR, FLAT_SHARE, CLOSE = 0.02, 0.004, 0.15
 
 
 class Choice(NamedTuple):
@@ -105,6 +105,15 @@ def choose_k(
     )
 
 
+def _keeps_flats(rows: Array, weights: Array, k: int, seed: int) -> bool:
+    """Whether each common colour is close to one of k centres, compared with the next."""
+    if not len(flats := rows[weights >= FLAT_SHARE * weights.sum()]):
+        return True
+    model = KMeans(k, refine="breathing", random_state=seed).fit(rows, sample_weight=weights)
+    distances = np.sort(model.transform(flats))
+    return bool((distances[:, 0] <= CLOSE * distances[:, 1]).all())
+
+
 def natural_k(rows: Array, weights: Array, seed: int) -> int:
     """For a picture's colours: the clusters that stand apart, if there are such; else the elbow."""
     some, weights = draw_evenly(weights, NATURAL_POINTS, Draws(seed))
@@ -113,5 +122,6 @@ def natural_k(rows: Array, weights: Array, seed: int) -> int:
         return 1
     k, scores = choose_k(rows, NATURAL_KS, sample_weight=weights, random_state=seed)
     if scores[k] >= CLEAR_SILHOUETTE:
-        return min(fewer for fewer, score in scores.items() if score >= scores[k] - AS_CLEAR)
+        rivals = (fewer for fewer in sorted(scores) if scores[fewer] >= scores[k] - AS_CLEAR)
+        return next(n for n in rivals if n == k or _keeps_flats(rows, weights, n, seed))
     return choose_k(rows, NATURAL_KS, "elbow", sample_weight=weights, random_state=seed).k

@@ -13,7 +13,7 @@ from quantize.cluster.checks import check_rows, check_seed
 from quantize.cluster.estimator import Data, Run, prepare
 from quantize.cluster.kmeans import KMeans
 from quantize.cluster.lloyd import Clustering
-from quantize.cluster.seeding import Draws, draw_evenly, seed
+from quantize.cluster.seeding import Draws, draw_by_sensitivity
 from quantize.errors import InvalidValueError, check_integer
 from quantize.jit.lanes import Array
 
@@ -34,16 +34,7 @@ class Coreset(NamedTuple):
 def _sampled(data: Data, k: int, size: int, draws: Draws) -> Coreset:
     if len(data.rows) <= size:
         return Coreset(data.rows.copy(), data.weights * data.weight_scale)
-    rough = Clustering(data.points, data.rows[:0], capacity=k)
-    seed(rough, k, "k-means++", draws)
-    rough.run(1)
-    labels, weights = rough.found.labels.ravel(), data.points.weights.ravel().astype(np.float64)
-    masses = np.bincount(labels, weights, k)
-    odds = weights / np.where(masses > 0, masses * k, 1)[labels]
-    odds += weights * rough.found.distances.ravel() / (rough.inertia or 1)
-    drawn, times = draw_evenly(odds, size, draws)
-    shares = times * weights[drawn] / odds[drawn]
-    shares *= masses[labels[drawn]] / np.bincount(labels[drawn], shares)[labels[drawn]]
+    drawn, shares = draw_by_sensitivity(data.points, k, size, draws)
     return Coreset(data.points.rows(drawn), shares * data.weight_scale)
 
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from quantize.cluster.checks import check_seed
+from quantize.cluster.checks import check_rows, check_seed, check_weights
 from quantize.cluster.estimator import Data, Iterative, Run
 from quantize.cluster.hartigan import shift_mean
 from quantize.cluster.lloyd import Clustering
@@ -75,14 +75,26 @@ class MacQueenKMeans(Iterative):
         return self._converge(data, passes())
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Take in more rows. `labels_` and `inertia_` then describe those."""
+        """Take in more rows. `labels_` and `inertia_` then describe those.
+
+        Until there are `n_clusters` rows in all, they are only held, and nothing is fitted.
+        """
         if hasattr(self, "cluster_centers_"):
             data, start = (
                 self._new_data(X, sample_weight),
                 (self.cluster_centers_, vars(self)["_masses"]),
             )
         else:
-            data = self._first_data(X, sample_weight, sort=False)
+            self._check_params()
+            held_rows, held_weights = vars(self).get("_held", (None, []))
+            rows = check_rows(X, dims=None if held_rows is None else held_rows.shape[1])
+            weights = np.append(held_weights, np.multiply(*check_weights(sample_weight, len(rows))))
+            rows = rows if held_rows is None else np.vstack([held_rows, rows])
+            if len(rows) < self.n_clusters:
+                vars(self)["_held"] = rows.copy(), weights
+                return self
+            vars(self).pop("_held", None)
+            data = self._first_data(rows, weights, sort=False)
             centers = self._start(data.points, Draws(check_seed(self.random_state))).centers
             start = centers, np.zeros(len(centers))
         return self._keep(data, self._pass(data, np.arange(len(data.rows)), *start))

@@ -27,6 +27,7 @@ COMPILED = {
     "manhattan": (1, False),
     "cityblock": (1, False),
 }
+LEARNING_METRICS = "mahalanobis", "seuclidean"
 BAND_COSTS = 1 << 22
 
 
@@ -38,6 +39,16 @@ def _tiled(distances: Array) -> Array:
         "edge",
     )
     return np.ascontiguousarray(wide.reshape(len(wide), -1, WIDTH).transpose(1, 0, 2))
+
+
+def _learned(metric: Any, data: Data) -> dict[str, Array]:
+    """What SciPy would otherwise estimate anew from the rows of each call."""
+    if metric not in LEARNING_METRICS:
+        return {}
+    spread = np.atleast_2d(np.cov(data.rows.T, ddof=0, aweights=data.weights))
+    if metric == "mahalanobis":
+        return {"VI": np.linalg.pinv(spread)}
+    return {"V": np.where(spread.diagonal() > 0, spread.diagonal(), 1)}
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -74,9 +85,11 @@ class KMedoids(Iterative):
         from scipy.spatial.distance import cdist
 
         try:
-            distances = cdist(rows, others, self.metric)
+            distances = cdist(rows, others, self.metric, **vars(self).get("_metric_params", {}))
         except (ValueError, TypeError) as error:
             raise InvalidValueError(f"the metric {self.metric!r} cannot be used: {error}") from None
+        if self.metric in ("cosine", "correlation"):  # a row with no direction is unlike any other
+            distances[np.isnan(distances)] = 1
         if not np.isfinite(distances).all():
             raise InvalidValueError(f"the metric {self.metric!r} gives NaN for some of the rows")
         return distances
@@ -115,7 +128,7 @@ class KMedoids(Iterative):
 
     def _run(self, data: Data, draws: Draws) -> Run:
         taken, weights = draw_evenly(data.weights, int(self.max_points), draws)
-        rows = data.rows[taken]
+        rows, vars(self)["_metric_params"] = data.rows[taken], _learned(self.metric, data)
         if self.metric == "precomputed" and (
             data.rows.shape[1] != len(data.rows) or data.rows.min() < 0
         ):
@@ -143,6 +156,11 @@ class KMedoids(Iterative):
 
     def _costs(self, data: Data) -> Array:
         return self._to_medoids(data.rows, *self._fitted())
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.metric == "precomputed"
+        return tags
 
     def transform(self, X: Any) -> Array:
         """The (n, n_clusters) distances by `metric`."""

@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from quantize.cluster.checks import fit_for_power
 from quantize.cluster.costs import Metric, lowest_costs, metric_of
 from quantize.cluster.estimator import Data, Iterative, Run, with_empty_moved
 from quantize.cluster.points import Points
@@ -34,6 +35,9 @@ class MinkowskiKMeans(Iterative):
     def _check_params(self) -> None:
         super()._check_params()
         check_number("p", self.p, 1.01, 8)
+
+    def _data(self, rows: Array, sample_weight: Any, *, sort: bool) -> Data:
+        return super()._data(fit_for_power(rows, max(self.p, 2)), sample_weight, sort=sort)
 
     def _metric(self, points: Points) -> Metric:
         return metric_of(points, self.cluster_centers_, self.p, self.feature_weights_**self.p)

@@ -167,3 +167,17 @@ def seed(clustering: Clustering, k: int, init: str, draws: Draws) -> None:
     clustering.assign()
     if missing := k - clustering.k:
         add_centers(clustering, draws.take(missing * trial_count(k)).reshape(missing, -1))
+
+
+def draw_by_sensitivity(points: Points, k: int, count: int, draws: Draws) -> tuple[Array, Array]:
+    """As `draw_evenly`, but far points and those of small clusters are likelier, and weigh less."""
+    rough = Clustering(points, np.empty((0, points.dims)), capacity=k)
+    seed(rough, k, "k-means++", draws)
+    rough.run(1)
+    labels, weights = rough.found.labels.ravel(), points.weights.ravel().astype(np.float64)
+    masses = rough.cluster_sums()[1]
+    odds = (1 / np.where(masses > 0, masses * k, 1)).take(labels)
+    odds += rough.found.distances.ravel() / (rough.inertia or 1)
+    drawn, times = draw_evenly(odds * weights, count, draws)
+    shares, groups = times / odds[drawn], labels[drawn]
+    return drawn, shares * masses[groups] / np.bincount(groups, shares)[groups]

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from quantize.cluster.checks import fit_for_power
 from quantize.cluster.costs import tile_chunks
 from quantize.cluster.estimator import Data, Iterative, Run
 from quantize.cluster.nearest import as_columns, tile_distances
@@ -165,6 +166,9 @@ class KHarmonicMeans(_Soft):
     def _check_params(self) -> None:
         super()._check_params()
         check_number("p", self.p, 2, 8)
+
+    def _data(self, rows: Array, sample_weight: Any, *, sort: bool) -> Data:
+        return super()._data(fit_for_power(rows, max(self.p, 2)), sample_weight, sort=sort)
 
     def _shape(self) -> Shape:
         return Shape(float(self.p / 2), float(self.p / 2 - 1), 2.0)

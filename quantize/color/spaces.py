@@ -62,6 +62,7 @@ XYZ_FROM_RGB = (
 D65 = (0.95047, 1.0, 1.08883)
 LAB_AXES = ((0, 116, 0), (500, -500, 0), (0, 200, -200))
 LAB_CURVE = (6 / 29) ** 3, (29 / 6) ** 2 / 3, 4 / 29, 0
+LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 STRAIGHT = np.inf, 1, 0, 0
 # In a pattern of dots, the eye sees differences of colour less than those of brightness.
 LIGHT_CHROMA = 0.6
@@ -235,7 +236,9 @@ def convert_into(colors: Array, space: Space, values: Array) -> None:
 
 def lightness_of(coordinates: Array, name: str) -> Array:
     """(n, 1): what runs from dark to light in a named space."""
-    return coordinates[:, :3].sum(1, keepdims=True) if name == "rgb" else coordinates[:, :1]
+    return (
+        (coordinates[:, :3] * LUMA).sum(1, keepdims=True) if name == "rgb" else coordinates[:, :1]
+    )
 
 
 def to_space(colors: Array, space: Space, dims: int = 3) -> Array:

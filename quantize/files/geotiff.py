@@ -1,4 +1,4 @@
-"""The TIFF tags that say where on Earth a raster lies, and which value means no data."""
+"""The TIFF tags that say where on Earth a raster lies, and where it has no data."""
 
 from io import BytesIO
 from typing import Any
@@ -27,6 +27,14 @@ def georeference(page: Any) -> Tags:
 def nodata(page: Any) -> float | None:
     text = page.tags.valueof(GDAL_NODATA)
     return float(text.replace(",", ".")) if text else None
+
+
+def masked(file: Any, page: Any) -> Array | None:
+    """Where a TIFF's own mask page, as GDAL writes it, says that there is no data."""
+    for other in file.pages:
+        if getattr(other, "is_mask", False) and other.shape == (page.imagelength, page.imagewidth):
+            return np.asarray(other.asarray() == 0)
+    return None
 
 
 def encode(values: Array, tags: Tags, nodata: str) -> bytes:

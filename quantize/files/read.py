@@ -19,6 +19,7 @@ from quantize.errors import (
 from quantize.files import containers, pillow
 from quantize.files.animation import Timing, read_frames
 from quantize.files.arrays import from_array
+from quantize.files.find import find_pictures
 from quantize.files.formats import Format, natural_format
 from quantize.files.limits import too_large
 from quantize.files.resolution import stated_dpi
@@ -141,12 +142,23 @@ def peek(path: str) -> tuple[int, Format]:
         return contents.pixels * (count if animated else 1), kind
 
 
-def rereadable(sources: Any) -> list[ImageSource]:
-    """One source or many, as a list of sources that can each be read more than once."""
+def _listed(source: Any, arrays: bool) -> Iterator[ImageSource]:
+    if isinstance(source, str | os.PathLike) and os.path.isdir(source):
+        for found in find_pictures([os.fspath(source)], (), set(), arrays):
+            with explained(found.path):
+                if found.error:
+                    raise found.error
+            yield found.path
+    else:
+        yield content_of(source) if hasattr(source, "read") else source
+
+
+def rereadable(sources: Any, *, arrays: bool = False) -> list[ImageSource]:
+    """One source or folder, or many, as sources that can each be read more than once."""
     single = isinstance(sources, str | bytes | bytearray | memoryview) or hasattr(sources, "read")
     if single or is_array(sources) or not isinstance(sources, Iterable):
         sources = [sources]
-    listed = [content_of(source) if hasattr(source, "read") else source for source in sources]
+    listed = [item for source in sources for item in _listed(source, arrays)]
     if not listed:
-        raise InvalidValueError("there are no pictures to take a palette from")
+        raise InvalidValueError("there are no pictures to fit colours to")
     return listed

@@ -74,9 +74,10 @@ def _masking(options: Options) -> int:
     return 0
 
 
-def _sample(pixels: Pixels, options: Options) -> Histogram:
+def sampled(pixels: Pixels, options: Options, samples: int) -> Histogram:
+    """The histogram of about so many pixels, or of more where that is needed or as cheap."""
     count = partial(count_colors, pixels, threads=options.threads, masking=_masking(options))
-    stride = round(pixels.size / sample_size(options.effort, options.colors, pixels.size))
+    stride = round(pixels.size / samples)
     if stride <= 1:
         return count(1)
     busy = _busy_share(pixels, PROBES)
@@ -108,11 +109,11 @@ def _with_common_extremes(found: Landmarks, histogram: Histogram, pixels: int) -
 
 def survey_image(pixels: Pixels, options: Options, *, alone: bool) -> Survey:
     """`alone` says that no other picture will share the palette."""
-    histogram = _sample(pixels, options)
+    samples = sample_size(options.effort, options.colors, pixels.size)
+    histogram = sampled(pixels, options, samples)
     if options.weights is not None:
         from quantize.palettes.weights import weighted, without_unweighted
 
-        samples = sample_size(options.effort, options.colors, pixels.size)
         histogram = weighted(histogram, pixels, options.weights, samples)
         pixels = without_unweighted(pixels, options.weights, options.threads)
     if options.protect and not (

@@ -79,10 +79,10 @@ def fit_model(
     seed: int = 0,
     threads: int | None = None,
 ) -> SegmentModel:
-    """One set of classes for one picture or many, to pass to `segment`. Options are its own."""
+    """One set of classes for pictures or folders, to pass to `segment`. Options are its own."""
     request = _request(arguments := locals())
     options = request.options(arguments)
-    sources = rereadable(images)
+    sources = rereadable(images, arrays=True)
     sample = merge_samples(
         request.sample(request.field(source, threads), options) for source in sources
     )

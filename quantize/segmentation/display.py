@@ -11,6 +11,7 @@ from quantize.segmentation.field import Field
 GOLDEN_ANGLE = np.pi * (3 - 5**0.5)
 # Deep data often uses a small part of its range, and would show as one dark shade.
 WELL_USED = 0.25
+STRAY_SHARE = 0.001  # hot pixels are left out of that range
 BAND_PIXELS = 1 << 18
 
 
@@ -44,8 +45,10 @@ def preview(field: Field) -> Array:
     def reduced(values: Array) -> Array:
         return values if field.bands in (1, 3) else values.mean(-1, keepdims=True)
 
-    some = field.probe()
-    picture, limits = np.empty((*field.shape, 3), np.uint8), _shown_range(field, reduced(some))
+    some = np.sort(reduced(field.probe()), None)
+    stray = int(len(some) * STRAY_SHARE)
+    limits = _shown_range(field, some[stray : len(some) - stray])
+    picture = np.empty((*field.shape, 3), np.uint8)
     for top, bottom in bands(*field.shape, BAND_PIXELS):
         part = field.values[top:bottom]
         picture[top:bottom] = part if field.white() == 255 else _levels(reduced(part), *limits)

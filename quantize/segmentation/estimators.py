@@ -23,6 +23,8 @@ def described(estimator: Any) -> dict[str, Any]:
         or callable(params.get("metric"))
     ):
         raise InvalidValueError("a model that runs your own code cannot be saved as JSON")
+    if vars(estimator).get("_metric_params"):
+        raise InvalidValueError(f"a model with the metric {params['metric']} cannot be saved")
     kept = {key: params[key] for key in PARAMETERS if key in params}
     return {
         "class": name,

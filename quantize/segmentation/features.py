@@ -43,6 +43,7 @@ class Frame(NamedTuple):
     space: str | None
     offset: Array = np.zeros(3)
     scale: Array = np.ones(3)
+    white: int | None = None  # of the values that it was fitted on, if they have one
 
     def values_of(self, coordinates: Array, field: Field) -> Array:
         """Points back in the field's own units."""
@@ -55,6 +56,11 @@ class Frame(NamedTuple):
         if self.space is None and field.bands != len(self.scale):
             raise InvalidValueError(
                 f"it has {field.bands} bands, but the model has {len(self.scale)}"
+            )
+        if self.white and field.full_scale not in (None, self.white):
+            raise InvalidValueError(
+                f"its values run to {field.full_scale}, but the model's to {self.white}; "
+                "convert it, or fit the model in the space oklab, which suits any depth"
             )
         if self.space is not None and field.white() is None:
             raise InvalidValueError(

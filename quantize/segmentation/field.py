@@ -1,22 +1,29 @@
 """The pixels to be labelled: a raster, less whatever is masked or holds no data."""
 
+import os
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from quantize.errors import check_same_size
-from quantize.files.arrays import FLOAT_SLACK
 from quantize.files.raster import Raster, full_scale, probed, read_raster
 from quantize.files.read import is_array
 from quantize.jit.lanes import Array
 from quantize.jit.pool import bands, parallel_map
 
 CHUNK_VALUES = 1 << 18
+# Resampling and sharpening take a float picture this far outside 0 to 1.
+OVERSHOOT = 0.25
+# A no-data value near the end of float32's range is often stated with only a few digits.
+HUGE, HUGE_TOLERANCE = 1e30, 1e-3
+# A mask that stays under this part of white holds numbers, not shades.
+DIMMEST_STROKE = 0.25
 
 
 class Field(NamedTuple):
     raster: Raster
     valid: Array | None  # (H, W); None if all pixels are
+    full_scale: int | None = None  # the value of white, if the values have a picture's range
 
     @property
     def values(self) -> Array:
@@ -40,7 +47,8 @@ class Field(NamedTuple):
 
     def part(self, rows: slice, columns: slice = slice(None)) -> "Field":
         valid = None if self.valid is None else self.valid[rows, columns]
-        return Field(self.raster._replace(values=self.values[rows, columns], hidden=None), valid)
+        raster = self.raster._replace(values=self.values[rows, columns], hidden=None)
+        return Field(raster, valid, self.full_scale)
 
     def flat(self) -> tuple[Array, int]:
         """The values as kernels take them, and the step from one pixel's to the next's."""
@@ -68,23 +76,22 @@ class Field(NamedTuple):
 
     def white(self) -> int | None:
         """The value of white, if the values can be read as gray or as sRGB."""
-        white = full_scale(self.values.dtype) if self.bands in (1, 3) else None
-        if white == 1:
-            some = self.probe()
-            return 1 if np.abs(some - 0.5).max(initial=0) <= 0.5 + FLOAT_SLACK else None
-        return white
+        return self.full_scale if self.bands in (1, 3) else None
 
 
 def as_mask(mask: Any) -> Array:
     """True where a mask is not zero; of a picture, where it is visible and nearer white."""
-    if is_array(mask) and np.ndim(mask) == 2:
-        return np.asarray(mask) != 0
-    raster = read_raster(mask)
-    shown: Any = np.ones(raster.values.shape[:2], bool) if raster.hidden is None else ~raster.hidden
-    brightness: Array = raster.values.max(2)
-    if shown.all() or brightness[shown].any():  # or else it is black strokes on an empty layer
-        shown &= brightness > brightness[shown].max(initial=0) / 2
-    return shown
+    field = as_field(read_raster(mask), None, None, 1)
+    shown: Any = np.ones(field.shape, bool) if field.valid is None else field.valid
+    brightness: Array = np.abs(field.values).max(2)
+    brightest = brightness.max(initial=0, where=shown)
+    is_numbers = is_array(mask) or (
+        isinstance(mask, str | os.PathLike) and os.fspath(mask).lower().endswith(".npy")
+    )
+    if not (brightest or shown.all() or (is_numbers and field.raster.hidden is None)):
+        return shown  # black strokes on an empty layer
+    is_shaded = not is_numbers and brightest >= DIMMEST_STROKE * (field.full_scale or np.inf)
+    return shown & (brightness > brightest / 2 * is_shaded)
 
 
 def _has_data(values: Array, nodata: float | None) -> Array:
@@ -92,11 +99,23 @@ def _has_data(values: Array, nodata: float | None) -> Array:
         np.isfinite(values).all(2) if values.dtype.kind == "f" else np.ones(values.shape[:2], bool)
     )
     if nodata is not None:
-        # In a float32 file the value is stated with more digits than the data has.
-        missing = values == (values.dtype.type(nodata) if values.dtype.kind == "f" else nodata)
+        if HUGE < abs(nodata) < np.inf:
+            missing = np.abs(values / np.float64(nodata) - 1) < HUGE_TOLERANCE
+        else:  # in a float32 file the value is stated with more digits than the data has
+            missing = values == (values.dtype.type(nodata) if values.dtype.kind == "f" else nodata)
         # One band at 0, or at any 8-bit value, is just a colour.
         kept &= ~(missing.all(2) if nodata == 0 or values.itemsize == 1 else missing.any(2))
     return kept
+
+
+def _full_scale(field: Field) -> int | None:
+    if (white := full_scale(field.values.dtype)) != 1:
+        return white
+    for part in (field.part(slice(*rows)) for rows in field.chunks()):
+        values = part.values if part.valid is None else part.values[part.valid]
+        if values.size and not -OVERSHOOT <= values.min() <= values.max() <= 1 + OVERSHOOT:
+            return None
+    return 1
 
 
 def as_field(
@@ -116,4 +135,5 @@ def as_field(
         )
         masks.append(np.concatenate(parts))
     valid = np.logical_and.reduce(masks) if masks else None
-    return field if valid is None or valid.all() else Field(raster, valid)
+    field = field if valid is None or valid.all() else Field(raster, valid)
+    return field._replace(full_scale=_full_scale(field))

@@ -10,14 +10,14 @@ from quantize.cluster.lloyd import Clustering
 from quantize.cluster.methods import class_name, fitted
 from quantize.cluster.nearest import nearest_rows
 from quantize.cluster.points import from_rows, means_by_label
-from quantize.cluster.seeding import Draws, seed
+from quantize.cluster.seeding import Draws, draw_by_sensitivity, seed
 from quantize.color.spaces import lightness_of
 from quantize.errors import InvalidTypeError, InvalidValueError
 from quantize.jit.lanes import Array
 from quantize.options import Options
 from quantize.segmentation.features import Frame, standardized
 from quantize.segmentation.model import SegmentModel
-from quantize.segmentation.sample import Sample, thinned
+from quantize.segmentation.sample import Sample
 
 SEARCH_POINTS, SEARCH_POINTS_PER_CLASS = 1500, 60
 SEARCH_MOVES, FINAL_MOVES, TOLERANCE = 8, 40, 1e-5
@@ -28,30 +28,32 @@ MAX_EXACT_TABLE = 20_000_000
 
 def _k_means(sample: Sample, k: int, options: Options) -> Clustering:
     """Search on a part of the sample, then settle on all of it."""
-    draws = Draws(options.seed)
-    few = thinned(sample, (SEARCH_POINTS + SEARCH_POINTS_PER_CLASS * k) * options.effort // 5)
-    depth = max(k // 4, 2)
-    search = Clustering(from_rows(few.rows, few.weights), few.rows[:0], capacity=k + depth)
+    draws, points = Draws(options.seed), from_rows(sample.rows, sample.weights)
+    count = (SEARCH_POINTS + SEARCH_POINTS_PER_CLASS * k) * options.effort // 5
+    depth, (some, weights) = max(k // 4, 2), draw_by_sensitivity(points, k, count, draws)
+    search = Clustering(from_rows(sample.rows[some], weights), sample.rows[:0], capacity=k + depth)
     seed(search, k, options.init, draws)
     search.run(SEARCH_MOVES, stride=STRIDE)
     breathe(
         search, [max(depth - cycle, 1) for cycle in range(options.effort)], SEARCH_MOVES, 0.0, draws
     )
-    whole = Clustering(
-        from_rows(sample.rows, sample.weights), search.centers, threads=options.threads
-    )
+    whole = Clustering(points, search.centers, threads=options.threads)
     whole.run(FINAL_MOVES, TOLERANCE * search.inertia)
     return whole
 
 
 def _order(centers: Array, frame: Frame) -> Array:
     """From dark to light."""
-    brightness = (centers / frame.scale).sum(1) if frame.space in (None, "rgb") else centers[:, 0]
+    values = centers / frame.scale
+    brightness = lightness_of(values, frame.space)[:, 0] if frame.space else values.sum(1)
     return np.lexsort([*centers.T, brightness])
 
 
 def _by_method(sample: Sample, k: int, frame: Frame, options: Options) -> SegmentModel:
-    rows, weights, _ = thinned(sample, max(METHOD_POINTS_PER_EFFORT * options.effort, 10 * k))
+    rows, weights = sample.rows, sample.weights
+    if len(rows) > (count := max(METHOD_POINTS_PER_EFFORT * options.effort, 10 * k)):
+        some, weights = draw_by_sensitivity(from_rows(rows, weights), k, count, Draws(options.seed))
+        rows = rows[some]
     name, seen = class_name(options.method), rows
     if name == "Jenks" and frame.space:
         seen = lightness_of(rows, frame.space)
@@ -86,15 +88,18 @@ def fit_sample(sample: Sample, options: Options, scale: bool) -> SegmentModel:
         raise InvalidValueError(
             "no pixel is left to fit: all are masked, invisible or without data"
         )
-    frame = (
-        Frame(sample.space) if sample.space else standardized(sample.rows, sample.weights, scale)
-    )
+    frame = Frame(sample.space)
+    if not sample.space:
+        frame = standardized(sample.rows, sample.weights, scale)._replace(white=sample.white)
     if class_name(options.method) == "SphericalKMeans":  # directions are from zero
         frame = frame._replace(offset=np.zeros_like(frame.offset))
     rows = (sample.rows if sample.space else (sample.rows - frame.offset) * frame.scale).astype(
         np.float32
     )
-    sample, k = Sample(rows, sample.weights / sample.weights.sum(), sample.space), options.colors
+    sample, k = (
+        sample._replace(rows=rows, weights=sample.weights / sample.weights.sum()),
+        options.colors,
+    )
     if options.auto:
         from quantize.cluster.choosing import natural_k
 

@@ -26,6 +26,7 @@ from quantize.jit.lanes import (
     store,
     total,
 )
+from quantize.mapping.nearest import count_entries
 from quantize.segmentation.classes import label_type
 from quantize.segmentation.features import planes_of
 from quantize.segmentation.field import Field
@@ -209,5 +210,6 @@ def find_regions(field: Field, n: int, space: str | None, threads: int | None) -
         hosts = hosts[hosts]
     standing = np.unique(hosts[1:])
     numbers: Array = np.zeros(count + 1, label_type(n))
-    numbers[standing[np.argsort(-graph.sizes[standing], kind="stable")]] = np.arange(1, n + 1)
+    areas = np.bincount(hosts, count_entries(labels, count + 1, threads))
+    numbers[standing[np.argsort(-areas[standing], kind="stable")]] = np.arange(1, n + 1)
     return numbers[hosts][labels], n

@@ -16,6 +16,7 @@ from quantize.segmentation.estimators import described, rebuilt
 from quantize.segmentation.features import Frame
 
 VERSION = 1
+WHITES = None, 1, 255, 65535
 
 
 class SegmentModel:
@@ -49,6 +50,7 @@ class SegmentModel:
             "space": self.frame.space or "bands",
             "offset": self.frame.offset.tolist(),
             "scale": self.frame.scale.tolist(),
+            "white": self.frame.white,
             "centers": self.centers.tolist(),
             "variance": self.variance,
         }
@@ -74,9 +76,10 @@ class SegmentModel:
                 versioned.numbers(content, name, (dims,)) for name in ("offset", "scale")
             )
             variance = float(versioned.numbers(content, "variance", ()))
-            model = cls(
-                Frame(None if space == "bands" else space, offset, scale), centers, variance
-            )
+            if (white := content.get("white")) not in WHITES:
+                raise BadFileError(f'its "white" must be one of {WHITES}')
+            frame = Frame(None if space == "bands" else space, offset, scale, white)
+            model = cls(frame, centers, variance)
             if "estimator" in content:
                 model.estimator = rebuilt(content["estimator"], centers.shape)
                 model.price = float(versioned.numbers(content, "price", ()))

@@ -31,6 +31,7 @@ from quantize.segmentation.slic import DEFAULT_COMPACTNESS, find_superpixels
 
 DEFAULT_CLASSES = 5
 MAX_SMOOTH = 100
+FITTING = "method", "init", "effort", "seed"
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,8 +77,12 @@ class Request:
 
     def options(self, arguments: dict[str, Any]) -> Options:
         """The quantizer's options for the clustering, from a function's other arguments."""
-        names = {"method", "init", "effort", "seed", "threads"} & set(arguments)
+        names = {*FITTING, "threads"} & set(arguments)
         options = Options(self.k, **{name: arguments[name] for name in names})
+        if self.model and (
+            given := [n for n in FITTING if getattr(options, n) != getattr(Options, n)]
+        ):
+            raise InvalidValueError(f"a model is fitted already; leave out {given[0]}")
         return options if options.k or options.auto else replace(options, k=DEFAULT_CLASSES)
 
     def field(self, source: ImageSource, threads: int | None) -> Field:

@@ -12,18 +12,21 @@ from quantize.color.spaces import named_space, to_space
 from quantize.errors import InvalidValueError
 from quantize.jit.lanes import Array
 from quantize.options import Options
-from quantize.palettes.survey import survey_image
+from quantize.palettes.effort import sample_size
+from quantize.palettes.survey import sampled
 from quantize.segmentation.features import Frame, eight_bit_pixels, planes_of
 from quantize.segmentation.field import Field
 
 SAMPLES_PER_EFFORT, MAX_SAMPLED_VALUES = 30_000, 4_000_000
 MERGED_ROWS = 200_000
+LEAST_STRIDE = 16
 
 
 class Sample(NamedTuple):
     rows: Array  # coordinates in `space`, or else values as they are
     weights: Array  # in pixels
     space: str | None
+    white: int | None = None  # of values as they are, if they have one
 
 
 def spread_pixels(field: Field, count: int) -> Array:
@@ -53,7 +56,9 @@ def _colors(field: Field, space: str, options: Options) -> Sample | None:
         rgba = copy_channels(pixels.image, 4, options.threads)
         np.multiply(field.valid, np.uint8(255), out=rgba[..., 3])
         pixels = as_pixels(rgba, options.threads)
-    _, colors, counts = survey_image(pixels, replace(options, protect=False), alone=True).histogram
+    usual = sample_size(options.effort, options.colors, pixels.size)
+    samples = max(usual, min(pixels.size // LEAST_STRIDE, SAMPLES_PER_EFFORT * options.effort))
+    _, colors, counts = sampled(pixels, replace(options, protect=False), samples)
     visible = slice(int(colors[0] == TRANSPARENT), None)
     return Sample(to_space(colors[visible], named_space(space)), counts[visible], space)
 
@@ -66,7 +71,7 @@ def _levels(field: Field) -> Sample:
         values = part.values if part.valid is None else part.values[part.valid]
         counts += np.bincount(values.ravel().astype(np.intp) - lowest, minlength=len(counts))
     levels = np.flatnonzero(counts)
-    return Sample((levels + float(lowest))[:, None], counts[levels], None)
+    return Sample((levels + float(lowest))[:, None], counts[levels], None, field.full_scale)
 
 
 def sample_of(field: Field, space: str | None, options: Options) -> Sample:
@@ -87,25 +92,25 @@ def sample_of(field: Field, space: str | None, options: Options) -> Sample:
     )
     weights = np.full(len(rows), area / len(rows))
     if not space:
-        return Sample(rows.astype(np.float64), weights, None)
-    line = Field(field.raster._replace(values=rows[None]), None)
+        return Sample(rows.astype(np.float64), weights, None, field.full_scale)
+    line = field._replace(raster=field.raster._replace(values=rows[None]), valid=None)
     return Sample(planes_of(line, Frame(space))[:, : len(rows)].T.copy(), weights, space)
 
 
-def thinned(sample: Sample, count: int) -> Sample:
-    """At most `count` of the rows, drawn at even steps of weight."""
-    kept, weights = draw_evenly(sample.weights, count, Draws(0))
-    return Sample(sample.rows[kept], weights, sample.space)
-
-
 def _joined(samples: list[Sample]) -> Sample:
-    rows, weights, spaces = zip(*samples, strict=True)
-    if len({(part.shape[1], space) for part, space in zip(rows, spaces, strict=True)}) > 1:
+    rows, weights, spaces, whites = zip(*samples, strict=True)
+    if len({part.shape[1] for part in rows}) > 1 or len(known := set(whites) - {None}) > 1:
         raise InvalidValueError(
-            "one model cannot fit pictures with different bands; if they are gray and colour "
-            "photos, give the space oklab"
+            "one model cannot fit pictures with different bands or depths; if they are gray or "
+            "colour photos, give the space oklab"
         )
-    return thinned(Sample(np.concatenate(rows), np.concatenate(weights), spaces[0]), MERGED_ROWS)
+    if len(set(spaces)) > 1:
+        raise InvalidValueError(
+            "one model cannot fit RGB pictures together with data that is not RGB, or not from "
+            "0 to 1; give the space bands"
+        )
+    kept, shares = draw_evenly(np.concatenate(weights), MERGED_ROWS, Draws(0))
+    return Sample(np.concatenate(rows)[kept], shares, spaces[0], min(known, default=None))
 
 
 def merge_samples(samples: Iterable[Sample]) -> Sample | None:

@@ -41,6 +41,8 @@ REACH = 1.3
 MIN_COVER, SIZINGS = 0.3, 8
 # A superpixel under this part of the mean area is absorbed.
 MIN_SHARE = 1 / 16
+# Noise breaks them into crumbs. If fewer than this part are left, they are made more compact.
+ENOUGH, STIFFENINGS = 0.9, (1, 2, 4, 8, 32, 256, 4096)
 # `compactness` is in CIELAB's units: black to white is 100, and a picture's spread about this.
 WHITE, SPREAD = 100, 30
 DEFAULT_COMPACTNESS = 10.0
@@ -237,9 +239,14 @@ def find_superpixels(
     # A mask of thin lines could slip through the lattice.
     while step > 1 and field.part(*[slice(None, None, step)] * 2).area * step**2 < field.area / 2:
         step //= 2
-    part, labels, count = _settled(field, step, n, frame, (compactness * unit / side) ** 2)
-    colors = np.vstack([np.zeros(field.bands), means_and_areas(part, labels, count, threads)[0]])
-    labels, old = _connected(part, labels, colors, MIN_SHARE * (side / step) ** 2)
+    for stiffening in STIFFENINGS:
+        pull = (stiffening * compactness * unit / side) ** 2
+        part, labels, count = _settled(field, step, n, frame, pull)
+        means = means_and_areas(part, labels, count, threads)[0]
+        colors = np.vstack([np.zeros(field.bands), means])
+        labels, old = _connected(part, labels, colors, MIN_SHARE * (side / step) ** 2)
+        if len(old) - 1 >= ENOUGH * min(n, part.area):
+            break
     labels = at_every_pixel(field, labels, step, colors[old], threads)
     if field.valid is not None and step > 1:
         # The mask may cut between lattice points, or have parts that none of them met.
