@@ -25,6 +25,12 @@ def as_palette(given: Any) -> Palette:
     return given if isinstance(given, Palette) else Palette(given)
 
 
+def with_alpha_of(palette: Palette, measured: Palette) -> Palette:
+    """What is written decides what is transparent, however an entry was measured."""
+    pairs = zip(measured.swatches(), palette.swatches(), strict=True)
+    return Palette([(*seen.color[:3], written.color[3]) for seen, written in pairs])
+
+
 def as_weights(given: Any) -> Array:
     """(H, W) uint8 or float32, from numbers or from a picture, whose bright parts matter."""
     if is_array(given) and (weights := np.asarray(given)).ndim != 3:

@@ -121,9 +121,11 @@ class Options:
         if len(self.keep) > self.colors:
             raise InvalidValueError(f"{len(self.keep)} kept colours need a k of at least as many")
         if self.palette or self.measured or self.bits:
-            from quantize.inputs import check_constraints
+            from quantize.inputs import check_constraints, with_alpha_of
 
             check_constraints(self.palette, self.measured, self.keep, self.bits)
+            if self.palette and self.measured:
+                vars(self)["measured"] = with_alpha_of(self.palette, self.measured)
 
     @property
     def colors(self) -> int:

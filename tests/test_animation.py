@@ -165,3 +165,16 @@ def test_a_shaded_area_stays_as_it_is_across_cuts(k, dither):
     frames[:, 40:] = noise(20, 90, 3) // 8 + np.array([96, 128, 64], np.uint8)
     shown = decoded(quantize(movie(frames), k, dither=dither, format="gif").to_bytes())[0]
     assert (shown[:, 40:] == shown[0, 40:]).all()
+
+
+def test_the_error_of_a_gif_counts_the_soft_alpha_that_it_lost(in_scratch):
+    frames = [np.full((8, 8, 4), alpha, np.uint8) for alpha in (100, 140)]
+    (in_scratch / "soft.png").write_bytes(movie(frames))
+    reported = json.loads(command("soft.png", "-o", "hard.gif", "--json").stdout)["mse"]
+    pairs = ((frame, read_image("hard.gif", frame=n)) for n, frame in enumerate(frames))
+    assert reported == pytest.approx(np.mean([mse(*pair) for pair in pairs]), rel=1e-3)
+
+
+def test_an_apng_has_whole_bytes_for_ffmpeg():
+    data = quantize(movie(with_dot(photo()[:40, :80])), 4).to_bytes()
+    assert data[24:26] == bytes([8, 3])

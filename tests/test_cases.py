@@ -156,3 +156,11 @@ def test_a_given_palette_keeps_its_order_and_gains_a_transparent_entry():
     result = remap(soft_disc((240, 10, 10)), ["000", "#FFF", "red", "#800000"])
     assert result.palette.hex() == ["#000000", "#ffffff", "#ff0000", "#800000", "#00000000"]
     np.testing.assert_array_equal(result.indices, np.where(soft_disc(RED)[..., 3] < 128, 4, 2))
+
+
+def test_a_vivid_area_does_not_take_the_entry_of_a_pale_main_colour():
+    fields = [(240, 195, 15)] + [(210, 200, 190)] * 2 + [(100, 140, 70)] * 8
+    fields += [(170, 60, 50)] * 4 + [(60, 55, 45)] * 10
+    picture = np.repeat(fields, 8, 0)[:, None] + noise(200, 100, 3) // 3 - 42
+    shown = quantize(picture.clip(0, 255).astype(np.uint8), 4).to_array()
+    assert np.ptp(np.median(shown[8:24], (0, 1))) < 140

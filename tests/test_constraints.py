@@ -144,3 +144,14 @@ def test_weights_move_the_colours_to_what_matters(in_scratch):
 def test_constraints_that_cannot_hold_are_refused(options, cause):
     with pytest.raises(QuantizeError, match=cause):
         quantize(photo(), **options)
+
+
+def test_the_palette_and_not_its_measurement_says_what_is_transparent():
+    picture = np.array([[(255, 255, 255, 255), (0, 0, 0, 0)]], np.uint8)
+    result = remap(picture, "transparent,black,white", measured="white,#222,#ccc")
+    assert result.indices.tolist() == [[2, 0]] and len(result.palette) == 3
+
+
+def test_a_kept_colour_is_not_confused_with_its_translucent_twin():
+    result = quantize(photo(), 2, palette="#ff000080,black,white,red", keep="red")
+    assert "#ff0000" in result.palette.hex() and result.palette.colors.shape == (2, 3)

@@ -42,6 +42,8 @@ def test_diffusion_is_a_plain_scan(name, shape):
     gains = Gains(as_bits(none), strength, 1.0)
     found = diffuse(palette, linear_light(), name, gains, none, 0.0, as_pixels(picture), 2)
     owed = np.zeros((shape[0] + 2, shape[1] + 3))
+    column = sum(part for right, _, part in SPREADS[name] if not right)
+    strength /= column if shape[1] == 1 else 1  # a single column passes all of its error down
     for y, x in np.ndindex(shape):
         errors = LINEAR[picture[y, x, 0]] + strength * owed[y, x] - LINEAR[grays]
         assert abs(errors[found[y, x]]) <= abs(errors).min() + 1e-4
@@ -142,3 +144,25 @@ def test_blue_noise_uses_every_threshold_and_has_no_coarse_pattern():
 def test_bad_settings_are_refused(options):
     with pytest.raises(QuantizeError, match="dither"):
         quantize(photo(), **options)
+
+
+@pytest.mark.parametrize("kind", SPREADS)
+@pytest.mark.parametrize("shape", [(1, 500), (500, 1), (30, 1)])
+def test_a_single_row_or_column_keeps_its_brightness(kind, shape):
+    result = remap(np.full(shape, 128, np.uint8), ["black", "white"], dither=kind)
+    assert result.palette.shares[1] == pytest.approx(0.216, abs=0.03)
+
+
+@each_kind
+def test_black_and_white_get_one_ink_each_on_a_real_display(kind):
+    inks = ["#191e21", "#e0e8dc", "#b21318", "#efde44", "#2157ba", "#125f20"]
+    assert not remap(flat((0, 0, 0)), inks, dither=kind).indices.any()
+    assert (remap(flat((255, 255, 255)), inks, dither=kind).indices == 1).all()
+
+
+def test_a_pattern_does_not_mix_gray_from_strong_colours():
+    steps = np.linspace(0, 1, 100)
+    chart = [[colorsys.hls_to_rgb(hue, light, 1) for hue in steps] for light in steps]
+    picture = np.vstack([chart, np.broadcast_to(steps[:, None], (16, 100, 3))])
+    ramp = quantize(picture, 16, dither="blue-noise").to_array()[100:]
+    assert (np.ptp(ramp, axis=2) > 128).mean() < 0.01

@@ -191,3 +191,27 @@ def test_a_logo_s_colours_come_back_exactly():
     logo = Image.fromarray(rings).reduce(4)
     assert sorted(extract_palette(logo, 3).hex()) == sorted(Palette(brand).hex())
     assert sorted(extract_palette(logo, 3, protect=False).hex()) != sorted(Palette(brand).hex())
+
+
+@pytest.mark.parametrize(
+    ("written", "expected"),
+    [
+        ("rgba(200,16,46,1)", "#c8102e"),
+        ("rgba(255, 0, 0, .5)", "#ff000080"),
+        ("rgba(255, 0, 0, 128)", "#ff000080"),
+        ("rgb(200 16 46)", "#c8102e"),
+        ("rgb(100% 0% 0% / 50%)", "#ff000080"),
+        ("hsl(120deg 100% 25%)", "#008000"),
+        ("hsla(240, 100%, 50%, 1)", "#0000ff"),
+    ],
+)
+def test_css_colour_functions(written, expected):
+    sheet = f":root {{ --a: {written} !important; --b: rgb(var(--c)); }}"
+    assert load("a.css", sheet).hex() == Palette([written]).hex() == [expected]
+
+
+def test_rows_of_levels_are_not_taken_for_short_hex():
+    assert load("a.txt", "255 128 100 255\n200 200 200 128\n").hex() == ["#ff8064", "#c8c8c880"]
+    assert load("a.json", "[[255, 136, 0], [0, 0, 128]]").hex() == TWO
+    with pytest.raises(QuantizeError, match="levels or short hex"):
+        remap(PHOTO, "255,255,255,100,100,100")

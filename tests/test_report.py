@@ -11,6 +11,7 @@ import pytest
 from PIL import Image
 from samples import command, encoded, noise, photo
 
+from quantize import quantize
 from quantize.options import Options
 from quantize.report.page import build_page
 
@@ -129,3 +130,11 @@ def test_every_choice_shows_its_palette_on_a_phone(page):
         k = int(re.search(r"-k (\d+)", page.inner_text("#command"))[1])
         assert page.locator("#palette button").count() == k
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def test_the_suggestion_shows_the_quality_that_it_was_chosen_for():
+    picture = np.tile(photo(), (3, 3, 1))
+    picture[np.arange(len(picture)) // 32 % 2 == 1] = 128
+    data = data_of(build_page(picture, "a.png", Options(), []))
+    (row,) = [c for c in data["choices"] if (c["k"], c["dither"]) == (data["suggested"], "none")]
+    assert row["quality"] == round(quantize(picture, "auto").quality, 1)

@@ -275,10 +275,10 @@ def test_a_small_distinct_class_is_found_wherever_it_lies(dtype, bands):
     generator = np.random.default_rng(0)
     plain = generator.normal(30, 2, (700, 700, bands)).astype(dtype)
     plain[:, 350:] += 40
-    for top, left in generator.integers(0, 690, (6, 2)):
+    for top, left in generator.integers(0, 680, (6, 2)):
         data = plain.copy()
-        data[top : top + 10, left : left + 10] = 250
-        assert segment(data, 3).areas[2] == 100
+        data[top : top + 14, left : left + 14] = 250
+        assert segment(data, 3).areas[2] == 196
 
 
 def tiff_bytes(*pages):

@@ -194,6 +194,16 @@ def _light(palette: Array, entries: Entries, space: Space, tolerance: float) -> 
     return tuple(np.array(column, np.float32) for column in columns)
 
 
+def _taps(name: str, pixels: Pixels) -> tuple[tuple[int, int, float], ...]:
+    """In a single row or column, the neighbours that there are take all of the error."""
+    parts = [
+        part * (not (up and pixels.height == 1) and not (left and pixels.width == 1))
+        for up, left, part in FILTERS[name]
+    ]
+    whole = sum(parts) or 1
+    return tuple((*tap[:2], part / whole) for tap, part in zip(FILTERS[name], parts, strict=True))
+
+
 def diffuse(
     palette: Array,
     space: Space,
@@ -213,7 +223,7 @@ def diffuse(
         _light(palette, entries, space, tolerance),
         gains,
         gamut,
-        FILTERS[name],
+        _taps(name, pixels),
         np.zeros((4, ROWS_UP, REMEMBERED + steps + LAG * WIDTH), np.float32),
         np.empty((pixels.height, pixels.width), np.uint8 if len(palette) <= 256 else np.uint16),
     )

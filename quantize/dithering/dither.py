@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from quantize.color.pixels import VISIBLE, Pixels, as_pixels
+from quantize.color.pixels import BLACK, VISIBLE, WHITE, Pixels, as_pixels
 from quantize.color.spaces import named_space, with_glare
 from quantize.dithering.diffusion import FILTERS, diffuse
 from quantize.dithering.flats import flat_colors
@@ -24,6 +24,8 @@ DIFFUSED_TEXTURE, ORDERED_TEXTURE, STRAY_SHARE = 1.5, 3.0, 0.7
 FULL_GLARE = 2.0
 # Errors too small to see would only cost bytes.
 TOLERANCE = 0.015
+# Text and paper get one ink each, even where those are not quite black or white.
+SOLID = np.array([BLACK, WHITE], np.uint32)
 LOSSY_STRENGTH = 0.65
 
 
@@ -42,7 +44,7 @@ def ditherer(
     """A function from the picture, or any of its frames, and a thread count to (H, W) indices."""
     name, strength = str(options.dither), options.dither_strength
     forgiven = max(MOST_FORGIVEN - SCARCITY / len(palette) ** 0.5, 0.0) if fitted else 0.0
-    held = as_bits(flat_colors(pixels) if fitted else palette)
+    held = as_bits(flat_colors(pixels) if fitted else np.append(palette, SOLID))
     within_reach = fitted or palette.max() < VISIBLE
     gamut = np.empty(0, np.uint32) if within_reach else gamut_grid(palette.tobytes())
     if name not in FILTERS:

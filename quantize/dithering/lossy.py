@@ -54,7 +54,7 @@ PATIENCE = 0.3
 LEAST_WEIGHT = 0.05
 # Inside a run, pixels are nearly free as they are. Counted in full, they would let a wrong colour
 # streak across a flat area.
-RUN_WORTH = 0.1
+RUN_WORTH = 0.005
 # Repeats are looked up by hashes of 3, 9 and 27 pixels.
 CONTEXTS, CONTEXT_GROWTH, HASH_BITS = 3, 3, 14
 FAR, PINNED = 1e3, 1e9

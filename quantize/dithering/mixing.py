@@ -36,6 +36,8 @@ OPAQUE_ALPHA_WEIGHT, OPAQUE_BARRIER = 1e12, 1e3
 # After these, a step goes to the entry that gains most, however far: that converges sooner.
 CLOSE_STEPS = 4
 SETTLED = 1e-9
+# Where stray dots are left out, dots of another tint cost extra too, or gray gets stripes.
+SHYNESS = 4.0
 
 
 class Mixer(NamedTuple):
@@ -68,6 +70,12 @@ def new_mixer(
 
 
 @helper
+def _tint(red: Lanes, yellow: Lanes, other_red: Lanes, other_yellow: Lanes) -> Lanes:
+    red, yellow = red - other_red, yellow - other_yellow
+    return multiply_add(red, red, yellow * yellow)
+
+
+@helper
 def mix(mixer: Mixer, count: int, colors: Lanes, start: Lanes, gain: Lanes, steps: int) -> None:
     """Fill `shares` for the first `count` chosen entries, among which the entries `start` are.
 
@@ -76,6 +84,7 @@ def mix(mixer: Mixer, count: int, colors: Lanes, start: Lanes, gain: Lanes, step
     light, (ys, reds, yellows, alphas), chosen, shares, tile, least, hue_weight = mixer
     convert_tile(colors, light, 4, tile, 0)
     red, yellow = load(tile, (0, 1, 0)), load(tile, (0, 2, 0))
+    aim_red, aim_yellow, shyness = red, yellow, least * SHYNESS
     scale = hue_weight / square_root(red * red + yellow * yellow + GRAY_CHROMA * GRAY_CHROMA)
     hue_red, hue_yellow = 0 - yellow * scale, red * scale
     alpha_weight = select(colors >= OPAQUE, splat(OPAQUE_ALPHA_WEIGHT, np.float32), 1)
@@ -101,6 +110,8 @@ def mix(mixer: Mixer, count: int, colors: Lanes, start: Lanes, gain: Lanes, step
         from_y, from_alpha = gather(ys, giver), gather(alphas, giver)
         from_red, from_yellow = gather(reds, giver), gather(yellows, giver)
 
+        from_tint = _tint(aim_red, aim_yellow, from_red, from_yellow)
+
         # The best step so far is `pull / cost`; cross-multiplying spares a division.
         pull, cost, taker = splat(0, np.float32), splat(1, np.float32), giver
         for slot in range(count):
@@ -110,6 +121,9 @@ def mix(mixer: Mixer, count: int, colors: Lanes, start: Lanes, gain: Lanes, step
             d_hue = multiply_add(d_red, hue_red, d_yellow * hue_yellow)
             its_pull = multiply_add(d_y, y, multiply_add(d_red, red_pull, d_alpha * alpha))
             its_pull = multiply_add(d_yellow, yellow_pull, its_pull)
+            if shyness:
+                its_tint = _tint(aim_red, aim_yellow, reds[entry], yellows[entry])
+                its_pull -= (its_tint - from_tint) * shyness
             its_cost = multiply_add(d_alpha * alpha_weight, d_alpha, d_y * d_y)
             its_cost = multiply_add(d_red, d_red, multiply_add(d_hue, d_hue, its_cost))
             its_cost = multiply_add(d_yellow, d_yellow, its_cost)

@@ -8,7 +8,7 @@ import numpy as np
 
 from quantize.color.pixels import TRANSPARENT, pack, unpack
 from quantize.encoding.changes import Patch, patches
-from quantize.encoding.png import Layout, assemble, bit_depth, pieces
+from quantize.encoding.png import Layout, assemble, pieces
 from quantize.files.apng import BLEND_OVER, BLEND_SOURCE
 from quantize.files.chunks import png_chunk
 from quantize.jit.lanes import Array
@@ -28,7 +28,7 @@ def _file(
     movie: Animation, changes: list[Patch], colors: Array, effort: int, threads: int | None
 ) -> bytes:
     """With `colors`, which has every colour of the frames, as the palette."""
-    table, layout = pack(colors), Layout(bit_depth(len(colors)))
+    table, layout = pack(colors), Layout(8)  # ffmpeg garbles frames of fewer bits
     numbers = {color: number for number, color in reversed(list(enumerate(table.tolist())))}
 
     def compressed(patch: Patch) -> tuple[int, list[memoryview]]:
@@ -70,7 +70,7 @@ def _all_colors(frames: tuple[IndexedImage, ...]) -> Array:
 
 def encode_apng(movie: Animation, effort: int, threads: int | None) -> bytes:
     changes, tables = list(patches(movie.frames)), [colors := _all_colors(movie.frames)]
-    # An extra, transparent entry lets frames skip what is unchanged, but can cost a deeper file.
+    # An extra, transparent entry lets frames skip what is unchanged, which does not always pay.
     if (packed := pack(colors)).min() != TRANSPARENT and len(colors) < MAX_INDEXED:
         tables.append(unpack(np.append(packed, np.uint32(TRANSPARENT))))
     return min((_file(movie, changes, table, effort, threads) for table in tables), key=len)

@@ -56,6 +56,8 @@ def best_allowed(free: Clustering, space: Space, options: Options) -> Array:
     rows, weights = cells.rows(np.arange(cells.weights.size)), cells.weights.ravel()
     centers = from_space(free.centers, space)
     allowed = _allowed(np.append(centers, from_space(rows, space)), options)
+    if cells.dims == 3:  # all pixels are opaque, and no axis would keep other entries away
+        allowed = allowed[allowed >= min(allowed.max(), OPAQUE)]
     places = lifted(allowed, space, int(cells.dims))
     best, floor = nearest_rows(rows, places)
     rounded, _ = nearest_rows(free.centers, places)

@@ -30,6 +30,8 @@ SCARCE_ENTRIES = 16
 ENTRIES_PER_ACCENT = 8
 # How far a main colour may move, on top of the palette's typical error.
 MAX_LIGHTNESS_SHIFT, MAX_CHROMA_SHIFT = 0.11, 0.03
+# A pale one must not turn vivid, however cheap that is.
+MAX_PALE_CHROMA = 0.06
 # If the error grows by less, the centres only moved within a continuous range of colours.
 HARMLESS_GROWTH = 1.4
 # Beyond that, vivid areas may add only this much, as a root mean square over the picture.
@@ -41,6 +43,10 @@ SETTLING_MOVES = 8
 
 def _looks(colors: Array) -> Array:
     return to_space(colors, oklab(OKLAB_GLARE))
+
+
+def _chroma(looks: Array) -> Array:
+    return np.hypot(looks[:, 1], looks[:, 2])
 
 
 class Guard:
@@ -80,9 +86,11 @@ class Guard:
         palette = from_space(clustering.centers, self.space)
         harmless = is_soft(palette).any() or not is_soft(main).any()
         harmless &= color in (WHITE, BLACK) or clustering.inertia <= most
-        if harmless and main.max() >= OPAQUE and clustering.inertia > cheap:
-            old, new = (_looks(colors[colors >= OPAQUE]) / allowed for colors in (main, palette))
-            harmless = nearest_rows(old, new)[1].max() <= 1
+        if harmless and main.max() >= OPAQUE:
+            old, new = (_looks(colors[colors >= OPAQUE]) for colors in (main, palette))
+            heirs, shifts = nearest_rows(old / allowed, new / allowed)
+            tinted = (_chroma(old) < MAX_PALE_CHROMA) & (_chroma(new[heirs]) >= MIN_VIVID_CHROMA)
+            harmless = (clustering.inertia <= cheap or shifts.max() <= 1) and not tinted.any()
         if harmless:
             self.palette = palette
         else:
@@ -95,9 +103,9 @@ def _most_needed(looks: Array, shares: Array, palette: Array, strictness: float)
     """The colour that would do most for a vivid area that the palette loses, if there is one."""
     entries = _looks(palette[palette >= OPAQUE] if palette.max() >= OPAQUE else palette)
     offsets = looks - entries[nearest_rows(looks, entries)[0]]
-    losses = np.hypot(offsets[:, 1], offsets[:, 2]) / strictness
+    losses = _chroma(offsets) / strictness
     lost = (losses >= CLEAR_LOSS).nonzero()[0]
-    lost = lost[np.hypot(looks[lost, 1], looks[lost, 2]) >= MIN_VIVID_CHROMA]
+    lost = lost[_chroma(looks[lost]) >= MIN_VIVID_CHROMA]
     while len(lost):
         worst = lost[losses[lost].argmax()]
         near = np.square(looks - looks[worst]).sum(1) < GAP**2

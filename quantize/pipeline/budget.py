@@ -38,6 +38,8 @@ GRAIN_GAIN = 1.0
 PROXY_PIXELS, PROXY_ROWS = 600_000, 32
 # A guide is asked again unless its size is this near, from where a change of loss will do.
 MAX_ROUNDS, NEAR = 3, 0.15
+# If that costs more than this score, fewer colours are tried on the whole.
+COLLAPSE = 5
 
 
 @dataclass
@@ -142,7 +144,7 @@ class _Search:
 
     def best(self, plain: Trial) -> Trial | None:
         """Lowers k from that of a plain trial until no loss is needed, then closes in on that."""
-        options, self.found = plain.options, None
+        options = plain.options
         fewest = max(fewest_colors(self.subjects, options), 2)
         too_many = k = min(most_colors(plain.pages), options.colors)
         self._try_mappings(plain)
@@ -178,7 +180,7 @@ def _guided(search: _Search, guide: _Search, whole: Trial) -> Trial | None:
     options = whole.options
     hint = plain = guide.encoded(guide.plain(options), options)
     for _ in range(MAX_ROUNDS):
-        guide.budget = search.budget * len(hint.data) / len(whole.data)
+        guide.budget, guide.found = search.budget * len(hint.data) / len(whole.data), None
         if (better := guide.best(plain)) is None:
             return None
         if better.data == hint.data:
@@ -191,10 +193,12 @@ def _guided(search: _Search, guide: _Search, whole: Trial) -> Trial | None:
         search.offer(whole)
         if search.fills(whole) or (whole.loss and abs(len(whole.data) / search.budget - 1) < NEAR):
             break
+    search.offer(whole)
     if whole.loss or not search.fits(whole):
         search.offer(search.with_loss(whole))
-    search.offer(whole)
-    return search.found
+    if search.found and search.found.rating >= whole.rating - COLLAPSE:
+        return search.found
+    return search.best(search.encoded(search.plain(whole.options), whole.options))
 
 
 def _packing_effort(pixels: int, budget: int) -> int:

@@ -67,10 +67,10 @@ def reduce_document(
     """Without a search, only one page's pixels are in memory at a time."""
     document = Document(options.effort, options.threads, options.max_bytes)
 
-    def add(page: Page) -> None:
+    def add(page: Page, subject: Subject) -> None:
         document.pages.append(page.image)
         if measure:
-            document.errors.append(page.mse(options.threads))
+            document.errors.append(page.mse(options.threads, subject.uncut))
 
     waiting: list[Subject] = []
     for picture in pictures:
@@ -82,9 +82,9 @@ def reduce_document(
         if options.max_bytes or options.quality is not None:
             waiting.append(subject)
         else:
-            add(reduce_page(subject, options, shared))
+            add(reduce_page(subject, options, shared), subject)
         del picture, subject
     if waiting:
-        for page in _searched(waiting, options, document):
-            add(page)
+        for page, subject in zip(_searched(waiting, options, document), waiting, strict=True):
+            add(page, subject)
     return document

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from quantize.color.pixels import Pixels
 from quantize.mapping.error import mean_squared_error
 from quantize.model import Animation, IndexedImage
 from quantize.options import Options
@@ -14,19 +15,20 @@ class Page(NamedTuple):
     image: IndexedImage
     scenes: list[Scene]
 
-    def mse(self, threads: int | None) -> float:
-        sizes = [scene.pixels.size for scene in self.scenes]
-        errors = (
-            mean_squared_error(scene.pixels, scene.indices, scene.choice.matched, threads)
-            for scene in self.scenes
-        )
-        return sum(error * size for error, size in zip(errors, sizes, strict=True)) / sum(sizes)
+    def mse(self, threads: int | None, source: Pixels | None = None) -> float:
+        """Against the scenes' own pixels, or against a `source` that has all their rows."""
+        total, top = 0.0, 0
+        for pixels, indices, choice, _ in self.scenes:
+            pixels = pixels if source is None else source.rows(top, top + pixels.height)
+            total += pixels.height * mean_squared_error(pixels, indices, choice.matched, threads)
+            top += pixels.height
+        return total / top
 
 
 def reduce_page(
     subject: Subject, options: Options, choice: Choice | None = None, loss: float = 0.0
 ) -> Page:
-    pixels, dpi, timing, _ = subject
+    pixels, dpi, timing, *_ = subject
     if timing is None or choice or options.palette:
         scenes = [reduce_scene(pixels, subject.height, options, choice, loss)]
     else:

@@ -16,6 +16,7 @@ class Subject(NamedTuple):
     dpi: tuple[float, float] | None
     timing: Timing | None
     format: Format  # that it is meant for, if it is the only page
+    uncut: Pixels  # with any soft alpha that `pixels` lost, which counts as error too
 
     @property
     def height(self) -> int:
@@ -28,7 +29,7 @@ def prepare(picture: Picture, options: Options) -> Subject:
     image, animated = picture.pixels, picture.timing is not None
     if options.background is not None and image.shape[2] == 4:
         image = flatten(image, options.background)
-    pixels = as_pixels(image, options.threads)
+    pixels = uncut = as_pixels(image, options.threads)
     kind = (
         named_format(options.format)
         if options.format
@@ -37,7 +38,7 @@ def prepare(picture: Picture, options: Options) -> Subject:
     hard_palette = options.palette and not is_soft(pack(options.palette.colors)).any()
     if hard_palette or not options.alpha or (animated and kind == GIF):
         pixels = with_hard_alpha(pixels)
-    subject = Subject(pixels, picture.dpi, picture.timing, kind)
+    subject = Subject(pixels, picture.dpi, picture.timing, kind, uncut)
     if options.weights is not None:
         check_same_size("the weights are", options.weights.shape, (subject.height, pixels.width))
     return subject

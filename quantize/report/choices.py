@@ -80,9 +80,10 @@ class Comparison:
         self.measured = some_bands(subject, MEASURED_PIXELS)
         best = reach_quality(subject, replace(options, quality=AUTO_QUALITY))
         self.suggested = len(best.image.palette)
-        self.scenes = {}
+        self.scenes, self.ratings, jury = {}, {}, Jury()
         for k in sorted({*KS, self.suggested}):
-            (scene,) = reduce_page(subject, replace(options, k=k)).scenes
+            (scene,) = (page := reduce_page(subject, replace(options, k=k))).scenes
+            self.ratings[len(scene.palette)] = jury.rate([page])
             self.scenes[len(scene.palette)] = scene.choice, scene.palette
             if len(scene.palette) < k:  # the picture has no more colours
                 break
@@ -106,11 +107,17 @@ class Comparison:
                 "k": k,
                 "dither": dither,
                 "bytes": size,
-                "quality": round(jury.rate([page]), 1),
+                "quality": jury.rate([page]),
                 "mse": page.mse(1),
             }
 
-        return self._each(describe)
+        # Bands can score apart from the whole, which decided the suggestion.
+        figures = self._each(describe)
+        plain = {row["k"]: row["quality"] for row in figures if row["dither"] == "none"}
+        for row in figures:
+            rating = self.ratings[row["k"]] + (row["quality"] - plain[row["k"]])
+            row["quality"] = round(min(rating, 100), 1)
+        return figures
 
     def pictures(self, views: list[View]) -> list[list[str]]:
         """For each of `figures`, one for each view."""

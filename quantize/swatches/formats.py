@@ -40,7 +40,7 @@ def _parse(data: bytes, extension: str) -> list[Swatch]:
         return binary.read_ase(data)
     if data.startswith(b"RIFF") and data[8:12] == b"PAL ":
         return binary.read_riff(data)
-    if data.startswith((b"\0\1", b"\0\2")):
+    if data.startswith((b"\0\1", b"\0\2")) and extension != "pal":
         return binary.read_aco(data)
     if data.startswith(PICTURE_SIGNATURES) or extension in ("bmp", "tga", "pcx"):
         return picture.read_picture(data)

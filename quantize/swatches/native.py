@@ -11,6 +11,8 @@ VERSION = 1
 
 
 def _swatch(number: int, entry: Any) -> Swatch:
+    if isinstance(entry, list) and all(isinstance(level, int) for level in entry):
+        entry = f"rgb({','.join(map(str, entry))})"
     entry = entry if isinstance(entry, dict) else {"hex": entry}
     color, name, share = entry.get("hex"), entry.get("name", ""), entry.get("share")
     try:

@@ -15,7 +15,7 @@ TRAILING_COMMENT = re.compile(r"\s(//|;\s*[g-z]|#\s).*", re.IGNORECASE)
 GIMP_HEADING = re.compile(r"#|(Name|Columns|Channels):", re.IGNORECASE)
 CERTAIN_HEX = re.compile(r"(#|0x)\w*|[0-9a-f]{6}([0-9a-f]{2})?|\w+\(.*", re.IGNORECASE)
 EIGHT_DIGITS = re.compile(r"[0-9a-f]{8}\b", re.IGNORECASE)
-CSS_PROPERTY = re.compile(r"(?<![\w-])--([\w-]+)\s*:\s*((?:#|rgb|hsl)[^;}]*)")
+CSS_PROPERTY = re.compile(r"(?<![\w-])--([\w-]+)\s*:\s*(#\w*|(?:rgb|hsl)a?\([^()]*\))")
 
 
 def _each(lines: Lines, parse: Callable[[str], Iterable[Swatch]]) -> list[Swatch]:
