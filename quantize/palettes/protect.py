@@ -85,12 +85,13 @@ class Guard:
 
         palette = from_space(clustering.centers, self.space)
         harmless = is_soft(palette).any() or not is_soft(main).any()
-        harmless &= color in (WHITE, BLACK) or clustering.inertia <= most
-        if harmless and main.max() >= OPAQUE:
+        vivid, costly = color not in (WHITE, BLACK), clustering.inertia > cheap
+        harmless &= not vivid or clustering.inertia <= most
+        if harmless and main.max() >= OPAQUE and (vivid or costly):
             old, new = (_looks(colors[colors >= OPAQUE]) for colors in (main, palette))
             heirs, shifts = nearest_rows(old / allowed, new / allowed)
             tinted = (_chroma(old) < MAX_PALE_CHROMA) & (_chroma(new[heirs]) >= MIN_VIVID_CHROMA)
-            harmless = (clustering.inertia <= cheap or shifts.max() <= 1) and not tinted.any()
+            harmless = not (costly and shifts.max() > 1) and not tinted.any()
         if harmless:
             self.palette = palette
         else:
