@@ -15,7 +15,7 @@ from quantize import quantize
 STAGES = {
     "inflate": "quantize.files.inflate.reopened",
     "decode": "quantize.files.pillow.to_array",
-    "histogram": "quantize.palettes.survey._sample",
+    "histogram": "quantize.palettes.survey.sampled",
     "landmarks": "quantize.palettes.survey.find_landmarks",
     "seeding": "quantize.palettes.fit.seed",
     "Lloyd and breathing": "quantize.palettes.fit._lloyd",

@@ -232,3 +232,13 @@ def test_bad_input_is_explained(settings, rows, weights, message):
     with pytest.raises(ValueError, match=message) as caught:
         KMeans(2, **settings).fit(rows, sample_weight=weights)
     assert isinstance(caught.value, QuantizeError)
+
+
+@pytest.mark.parametrize("wide", [False, True])
+def test_many_dimensions_are_assigned_exactly_on_any_cpu(monkeypatch, wide):
+    monkeypatch.setattr("quantize.cluster.lloyd.has_wide_vectors", lambda: wide)
+    rows = np.random.default_rng(0).integers(0, 3, (200, 12)).astype(np.float32)
+    clustering = Clustering(from_rows(rows), rows[:11])
+    clustering.assign()
+    expected = squared_distances(rows, rows[:11]).argmin(1)
+    assert np.array_equal(clustering.found.labels.ravel()[:200], expected)

@@ -11,7 +11,7 @@ import numpy as np
 
 from quantize.cluster.nearest import as_columns, nearest_of_all, nearest_two
 from quantize.cluster.points import MAX_SORTED_DIMS, Points
-from quantize.jit import helper, kernel
+from quantize.jit import Static, helper, kernel
 from quantize.jit.lanes import (
     WIDTH,
     Array,
@@ -24,6 +24,7 @@ from quantize.jit.lanes import (
     store,
     total,
 )
+from quantize.jit.loader import has_wide_vectors
 from quantize.jit.pool import parallel_map, spans
 
 # A chunk is worth a thread's wake-up, and short enough for Ctrl-C.
@@ -89,9 +90,11 @@ def _keep(
 
 
 @kernel
-def _assign_unsorted(points: Points, found: Assignment, centers: Array, k: int, chunk: int) -> None:
+def _assign_unsorted(
+    points: Points, found: Assignment, centers: Array, k: int, grouped: int, chunk: int
+) -> None:
     for tile in range(found.chunk_edges[chunk], found.chunk_edges[chunk + 1]):
-        labels, distances, _ = nearest_of_all(points, tile, centers, k)
+        labels, distances, _ = nearest_of_all(points, tile, centers, k, grouped)
         _keep(points, found, centers, chunk, tile, labels, distances)
 
 
@@ -254,7 +257,9 @@ class Clustering:
             if boxed:
                 _passes(*state, chunk, chunk + 1, 0, 1.0, 1.0, 0.0)
             else:
-                _assign_unsorted(self.points, self.found, self.columns, self.k, chunk)
+                # Sums that do not fit in the registers would cost several times the work.
+                grouped = Static(has_wide_vectors())
+                _assign_unsorted(self.points, self.found, self.columns, self.k, grouped, chunk)
 
         for move in range(moves + 1):
             converged = move and self.move(tolerance, stride if move < moves else 1.0)

@@ -73,13 +73,13 @@ def _ranked(ranking: Ranking, center: int, distances: Lanes) -> Ranking:
 
 
 @helper
-def nearest_of_all(points: Points, tile: int, centers: Array, k: int) -> Ranking:
+def nearest_of_all(points: Points, tile: int, centers: Array, k: int, grouped: int) -> Ranking:
     """As `nearest_two`, for many dimensions, where boxes rule out nothing.
 
-    Four centres at a time share each load, and their sums do not wait for each other.
+    If `grouped`, four centres at a time share each load, and their sums do not wait for each other.
     """
-    ranking = _unranked(centers)
-    for center in range(0, k, 4):
+    ranking, in_groups = _unranked(centers), k // 4 * 4 * grouped
+    for center in range(0, in_groups, 4):
         first = second = third = fourth = splat(0, centers.dtype)
         for axis in range(points.dims):
             along = load(points.values, (tile, axis, 0))
@@ -87,10 +87,10 @@ def nearest_of_all(points: Points, tile: int, centers: Array, k: int) -> Ranking
             three, four = along - centers[axis, center + 2], along - centers[axis, center + 3]
             first, second = multiply_add(one, one, first), multiply_add(two, two, second)
             third, fourth = multiply_add(three, three, third), multiply_add(four, four, fourth)
-        ranking = _ranked(ranking, center, first)
-        ranking = _ranked(ranking, center + 1, second) if center + 1 < k else ranking
-        ranking = _ranked(ranking, center + 2, third) if center + 2 < k else ranking
-        ranking = _ranked(ranking, center + 3, fourth) if center + 3 < k else ranking
+        ranking = _ranked(_ranked(ranking, center, first), center + 1, second)
+        ranking = _ranked(_ranked(ranking, center + 2, third), center + 3, fourth)
+    for center in range(in_groups, k):
+        ranking = _ranked(ranking, center, tile_distances(points, tile, centers, center))
     return ranking
 
 

@@ -12,6 +12,8 @@ import sys
 from contextlib import suppress
 from functools import cache
 
+from numpy._core._multiarray_umath import __cpu_features__
+
 BARE, OBJECT = b"B", b"O"
 
 _mappings: list[mmap.mmap] = []
@@ -22,11 +24,14 @@ def takes_bare_code() -> bool:
     return sys.platform == "linux" and os.uname().machine == "x86_64" and sys.maxsize > 2**32
 
 
+def has_wide_vectors() -> bool:
+    """Whether the registers hold 16 vectors of float32, as with AVX-512. Other CPUs hold 4."""
+    return bool(__cpu_features__.get("AVX512F"))
+
+
 def cpu_identity() -> object:
     """Equal only on CPUs that can run each other's code."""
     if takes_bare_code():
-        from numpy._core._multiarray_umath import __cpu_features__
-
         # NumPy asks the CPU itself, so it sees through an emulator; the system lists more features.
         with suppress(OSError), open("/proc/cpuinfo", "rb") as lines:
             for line in lines:
