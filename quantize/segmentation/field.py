@@ -81,6 +81,8 @@ class Field(NamedTuple):
 
 def as_mask(mask: Any) -> Array:
     """True where a mask is not zero; of a picture, where it is visible and nearer white."""
+    if type(mask) is np.ndarray and mask.dtype == bool and mask.ndim == 2:
+        return mask.copy()
     field = as_field(read_raster(mask), None, None, 1)
     shown: Any = np.ones(field.shape, bool) if field.valid is None else field.valid
     brightness: Array = np.abs(field.values).max(2)
