@@ -32,6 +32,10 @@ def _numbers(name: str, values: Any) -> Array:
         raise kind(f"{name} must be an array of real numbers: {error}") from None
 
 
+def _magnitude(rows: Array) -> float:
+    return float(np.maximum(rows.max(), -rows.min()))
+
+
 def check_rows(values: Any, name: str = "X", dims: int | None = None) -> Array:
     """A finite (n, dims) array: float32 if it was and that is safe, else float64."""
     rows = _numbers(name, values)
@@ -51,7 +55,7 @@ def check_rows(values: Any, name: str = "X", dims: int | None = None) -> Array:
         )
     if dims is not None and rows.shape[1] != dims:
         raise InvalidValueError(f"{name} has {rows.shape[1]} features, but {dims} are expected")
-    size = float(np.maximum(rows.max(), -rows.min()))
+    size = _magnitude(rows)
     if not np.isfinite(size):
         raise InvalidValueError(f"{name} holds NaN or infinity; remove or fill those values")
     if size and not FLOAT64_RANGE[0] < size < FLOAT64_RANGE[1]:
@@ -65,7 +69,7 @@ def check_rows(values: Any, name: str = "X", dims: int | None = None) -> Array:
 
 def fit_for_power(rows: Array, power: float) -> Array:
     """Checked rows, in a type that holds their distances to a `power` above 2."""
-    size = float(np.maximum(rows.max(), -rows.min())) or 1.0
+    size = _magnitude(rows) or 1.0
     if not FLOAT64_RANGE[0] ** (2 / power) < size < FLOAT64_RANGE[1] ** (2 / power):
         raise InvalidValueError(f"X has values of size {size:g}, too extreme for p; rescale it")
     fits = FLOAT32_RANGE[0] ** (2 / power) < size < FLOAT32_RANGE[1] ** (2 / power)

@@ -168,7 +168,7 @@ class KHarmonicMeans(_Soft):
         check_number("p", self.p, 2, 8)
 
     def _data(self, rows: Array, sample_weight: Any, *, sort: bool) -> Data:
-        return super()._data(fit_for_power(rows, max(self.p, 2)), sample_weight, sort=sort)
+        return super()._data(fit_for_power(rows, self.p), sample_weight, sort=sort)
 
     def _shape(self) -> Shape:
         return Shape(float(self.p / 2), float(self.p / 2 - 1), 2.0)

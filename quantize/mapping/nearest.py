@@ -128,13 +128,13 @@ def _map(
             first = min(at, stop - WIDTH)  # the last vector overlaps the one before it
             at += WIDTH
             colors = load_colors(pixels, first)
+            scrambled = colors * SCRAMBLE
             if not bits(colors != colors[0]):  # a flat stretch needs one look-up, not a gather
-                code = np.int64(colors[0]) * SCRAMBLE & EMPTY
+                code = np.int64(scrambled[0])
                 label = table[code >> 32 - table_bits] ^ code << table_bits & EMPTY
                 if label < entries.size:
                     store(indices, first, splat(label, indices.dtype))
                     continue
-            scrambled = colors * SCRAMBLE
             labels = gather(table, scrambled >> 32 - table_bits) ^ scrambled << table_bits
             store(indices, first, labels)
             missed = bits(labels >= entries.size)

@@ -17,7 +17,6 @@ from quantize.color.spaces import (
     srgb_to_linear,
 )
 from quantize.errors import InvalidValueError
-from quantize.files.raster import full_scale
 from quantize.jit import Static, helper, kernel
 from quantize.jit.lanes import (
     WIDTH,
@@ -50,7 +49,7 @@ class Frame(NamedTuple):
         if self.space is None:
             return coordinates / self.scale + self.offset
         colors = unpack(from_space(coordinates, named_space(self.space)))
-        return colors[:, : field.bands] * ((full_scale(field.values.dtype) or 1) / 255)
+        return colors[:, : field.bands] * ((field.full_scale or 1) / 255)
 
     def check(self, field: Field) -> None:
         if self.space is None and field.bands != len(self.scale):
@@ -167,7 +166,7 @@ def planes_of(field: Field, frame: Frame, margin: int = 0) -> Array:
     elif pixels := eight_bit_pixels(field):
         _from_colors(pixels, named_space(frame.space), tile, planes)
     else:
-        white, space = float(full_scale(field.values.dtype) or 1), _fine_space(frame.space)
+        white, space = float(field.full_scale or 1), _fine_space(frame.space)
         _from_deep_colors(*field.flat(), field.bands // 3, count, white, space, tile, planes)
     if field.valid is not None:
         np.copyto(planes[:, :count], 0, where=~field.valid.ravel())

@@ -96,10 +96,8 @@ def fit_sample(sample: Sample, options: Options, scale: bool) -> SegmentModel:
     rows = (sample.rows if sample.space else (sample.rows - frame.offset) * frame.scale).astype(
         np.float32
     )
-    sample, k = (
-        sample._replace(rows=rows, weights=sample.weights / sample.weights.sum()),
-        options.colors,
-    )
+    sample = sample._replace(rows=rows, weights=sample.weights / sample.weights.sum())
+    k = options.colors
     if options.auto:
         from quantize.cluster.choosing import natural_k
 
